@@ -2,6 +2,12 @@
 //!
 //! The modules are listed in the order of their layers: each imports only from those before it.
 
+#[cfg(feature = "formats")]
+pub mod input;
+
 pub mod resources;
 
 pub mod problem;
+
+#[cfg(feature = "formats")]
+pub mod frontend;

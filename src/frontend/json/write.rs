@@ -1,0 +1,42 @@
+//! From a [`Problem`] to one line of JSON.
+
+use super::document::{self, Document, Entries};
+use crate::problem::{Class, Edge, Op, Problem, RegisterFile};
+use crate::resources::Use;
+
+/// The problem as one line of JSON, without a line end. Reading it gives the same problem.
+pub fn to_string(problem: &Problem) -> String {
+    let files = &problem.register_files;
+    let implied = matches!(&files.raw[..], [RegisterFile { name, limit: None }] if name == RegisterFile::DEFAULT_NAME);
+    let op = |&Op { ref name, class }| document::Op { name: name.into(), class: (&problem.classes[class].name).into() };
+    let edge = |&Edge { from, to, latency, distance, kind }| {
+        let (from, to) = ((&problem.ops[from].name).into(), (&problem.ops[to].name).into());
+        document::Edge { from, to, latency, distance, kind }
+    };
+    let document = Document {
+        _schema: None,
+        version: Some(1),
+        name: Some((&problem.name).into()),
+        resources: Entries(problem.resources.iter().map(|each| ((&each.name).into(), each.count)).collect()),
+        register_files: Entries(files.iter().filter(|_| !implied).map(|f| ((&f.name).into(), f.limit)).collect()),
+        max_stages: problem.max_stages,
+        classes: Entries(problem.classes.iter().map(|each| ((&each.name).into(), class(problem, each))).collect()),
+        ops: problem.ops.iter().map(op).collect(),
+        edges: problem.edges.iter().map(edge).collect(),
+    };
+    serde_json::to_string(&document).expect("a document has only string keys")
+}
+
+fn class<'a>(problem: &'a Problem, class: &'a Class) -> document::Class<'a> {
+    let held = |&Use { resource, start, cycles, units }| {
+        let resource = (&problem.resources[resource].name).into();
+        document::Use { resource, start, cycles, units }
+    };
+    let file = &problem.register_files[class.register_file].name;
+    document::Class {
+        latency: class.latency,
+        uses: class.table.uses.iter().map(held).collect(),
+        bad_iis: class.bad_iis.clone(),
+        register_file: (file != RegisterFile::DEFAULT_NAME).then(|| file.into()),
+    }
+}

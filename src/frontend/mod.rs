@@ -1,0 +1,32 @@
+//! Readers and writers: problem files to and from [`Problem`](crate::problem::Problem), and source code to IR.
+
+pub mod json;
+
+use std::path::Path;
+
+use crate::input::InputError;
+
+/// A problem that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{error}")]
+pub struct BadProblem {
+    /// Its own name if that much could be read, or else its place.
+    pub name: String,
+    /// What is wrong, and where.
+    pub error: InputError,
+}
+
+impl From<InputError> for BadProblem {
+    fn from(error: InputError) -> Self {
+        Self { name: place_name(&error.path, error.line), error }
+    }
+}
+
+/// The name of a problem that gives none: its file's stem, and its line if that is not the first.
+fn place_name(path: &Path, line: Option<u32>) -> String {
+    let stem = path.file_stem().unwrap_or(path.as_os_str()).display();
+    match line {
+        Some(line @ 2..) => format!("{stem}:{line}"),
+        _ => stem.to_string(),
+    }
+}
