@@ -9,5 +9,8 @@ pub mod resources;
 
 pub mod problem;
 
+#[cfg(feature = "source")]
+pub mod ir;
+
 #[cfg(feature = "formats")]
 pub mod frontend;

@@ -1,0 +1,38 @@
+//! What the source says about a loop.
+
+/// A loop as the user wrote it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceLoop {
+    /// The line on which it starts.
+    pub line: u32,
+    /// Its pragmas or metadata.
+    pub hints: LoopHints,
+}
+
+/// The pragmas or metadata on a loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LoopHints {
+    /// `#pragma unroll` and its relatives.
+    pub unroll: Option<FactorHint>,
+    /// `#pragma unroll_and_jam` and its relatives, on the outer loop.
+    pub jam: Option<FactorHint>,
+    /// `#pragma GCC ivdep`: memory dependences between iterations that cannot be proved do not exist.
+    pub ivdep: bool,
+    /// `#pragma clang loop pipeline(disable)`.
+    pub pipeline_disabled: bool,
+    /// `#pragma clang loop pipeline_initiation_interval(N)`.
+    pub initiation_interval: Option<u32>,
+}
+
+/// What a pragma asks of a transformation that has a factor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FactorHint {
+    /// Do not apply it.
+    Disable,
+    /// Apply it, by any factor.
+    Enable,
+    /// Apply it by the whole trip count.
+    Full,
+    /// Apply it by this factor.
+    Count(u32),
+}
