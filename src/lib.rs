@@ -14,3 +14,6 @@ pub mod ir;
 
 #[cfg(feature = "formats")]
 pub mod frontend;
+
+#[cfg(feature = "source")]
+pub mod loops;
