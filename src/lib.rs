@@ -9,6 +9,10 @@ pub mod resources;
 
 pub mod problem;
 
+pub mod mii;
+
+pub mod modulo;
+
 #[cfg(feature = "source")]
 pub mod ir;
 

@@ -39,6 +39,11 @@ pub fn check(problem: &Problem, schedule: &Schedule) -> Verdict {
     check_declared_bad_iis(problem, schedule)?;
     check_edges(problem, schedule)?;
     check_resources(problem, schedule)?;
+    check_limits(problem, schedule)
+}
+
+/// Checks only the register and stage limits, of a schedule whose shape is right.
+pub fn check_limits(problem: &Problem, schedule: &Schedule) -> Verdict {
     check_registers(problem, schedule)?;
     check_stages(problem, schedule)
 }

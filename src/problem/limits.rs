@@ -18,3 +18,5 @@ pub const MAX_UNITS: u32 = 1_000_000;
 pub const MAX_II: u32 = 1_000_000;
 /// The size of an issue time in a schedule.
 pub const MAX_TIME: i64 = 1 << 44;
+/// The II times the 64-bit words that one cycle's resources fill.
+pub const MAX_TABLE_WORDS: u32 = 1 << 24;

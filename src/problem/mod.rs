@@ -1,13 +1,17 @@
 //! The modulo scheduling problem as plain data, its schedules, and the independent checker.
 
 mod check;
+mod graph;
 pub mod limits;
 mod schedule;
 mod validate;
 
 use index_vec::{IndexVec, define_index_type, index_vec};
 
+pub(crate) use check::check_limits;
 pub use check::{Violation, check};
+pub use graph::{Arc, Circuit, Direction, Graph, Times};
+pub(crate) use graph::{CycleFinder, Groups, strong_components};
 pub use schedule::{Lifetime, Schedule};
 pub use validate::{Entity, Invalid};
 
@@ -139,6 +143,12 @@ impl Problem {
     /// The class of an op.
     pub fn class_of(&self, op: OpId) -> &Class {
         &self.classes[self.ops[op].class]
+    }
+
+    /// The ops of a cycle by name, as in `a -> b -> a`.
+    pub fn describe_circuit(&self, circuit: &Circuit) -> String {
+        let ops = circuit.edges.iter().chain(circuit.edges.first()).map(|edge| self.ops[edge.from].name.as_str());
+        ops.collect::<Vec<_>>().join(" -> ")
     }
 
     /// Gives every register file this limit, or none.

@@ -4,8 +4,9 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 use thiserror::Error;
 
+use super::graph::is_in_program_order;
 use super::limits::{MAX_DISTANCE, MAX_EDGES, MAX_KINDS, MAX_LATENCY, MAX_OPS, MAX_UNITS, MAX_USES};
-use super::{Class, ClassId, Cycle, EdgeId, OpId, Problem};
+use super::{Class, ClassId, CycleFinder, EdgeId, Graph, OpId, Problem};
 use crate::resources::ResourceId;
 
 /// The part of a problem that is at fault, so that a reader can give its line.
@@ -122,7 +123,18 @@ impl Problem {
     }
 
     fn validate_zero_distance_cycles(&self) -> Result<(), Invalid> {
-        let _ = (Cycle::MAX, OpId::new(0));
-        Ok(())
+        if is_in_program_order(&self.edges.raw) {
+            return Ok(());
+        }
+        let edges: Vec<_> = self.edges.iter().filter(|edge| edge.distance == 0).copied().collect();
+        let graph = Graph::of_edges(self.ops.len(), &edges);
+        let mut finder = CycleFinder::new(&graph);
+        let Some(circuit) = graph.components().find_map(|ops| finder.steeper_than(ops, (0, 1))) else { return Ok(()) };
+        let closing = self.edges.position(|edge| Some(edge) == circuit.edges.last());
+        let (ops, latency) = (self.describe_circuit(&circuit), circuit.latency());
+        Err(Invalid {
+            entity: closing.map_or(Entity::Problem, Entity::Edge),
+            message: format!("the cycle {ops} has distance 0 and latency {latency}, so no II can meet it"),
+        })
     }
 }

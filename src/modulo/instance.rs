@@ -1,0 +1,89 @@
+//! A problem with the analyses that every scheduler shares.
+
+use crate::mii::{Demand, RecMii, ResMii, rec_mii};
+use crate::problem::limits::{MAX_II, MAX_TABLE_WORDS};
+use crate::problem::{Class, ClassId, Entity, Graph, Invalid, Problem};
+use crate::resources::Layout;
+
+use super::Proof;
+
+/// A valid problem, its graph and its classic bounds.
+#[derive(Debug)]
+pub struct Instance<'p> {
+    /// The problem.
+    pub problem: &'p Problem,
+    /// Its edges, by op and by component.
+    pub graph: Graph,
+    /// Its resource totals.
+    pub demand: Demand,
+    pub(super) layout: Layout,
+    res_mii: ResMii,
+    rec_mii: RecMii,
+    /// No II above this is bad.
+    last_bad_ii: u32,
+}
+
+impl<'p> Instance<'p> {
+    pub(super) fn new(problem: &'p Problem) -> Result<Self, Invalid> {
+        let (graph, demand) = (Graph::new(problem), Demand::new(problem));
+        let (res_mii, rec_mii) = (demand.res_mii(problem), rec_mii(&graph));
+        let totals = problem.resources.iter().zip(&demand.totals);
+        let layout = Layout::new(totals.map(|(r, &total)| (total > u64::from(r.count)).then_some(r.count)));
+        let mut instance = Self { problem, graph, demand, layout, res_mii, rec_mii, last_bad_ii: 0 };
+        let last_bad_ii =
+            |class: &Class| class.bad_iis.iter().copied().fold(class.table.span().saturating_sub(1), u32::max);
+        instance.last_bad_ii = instance.classes().map(|(_, class)| last_bad_ii(class)).max().unwrap_or(0);
+        let (mii, limit) = (instance.res_mii.ii.max(instance.rec_mii.ii), instance.largest_ii());
+        if mii > u64::from(limit) {
+            let message = format!("the II would be at least {mii}; the limit is {limit}");
+            return Err(Invalid { entity: Entity::Problem, message });
+        }
+        Ok(instance)
+    }
+
+    /// The larger of ResMII and RecMII.
+    pub fn mii(&self) -> u32 {
+        self.res_mii.ii.max(self.rec_mii.ii) as u32
+    }
+
+    /// The classes that have ops.
+    pub fn classes(&self) -> impl Iterator<Item = (ClassId, &'p Class)> {
+        self.problem.classes.iter_enumerated().filter(|&(id, _)| self.demand.ops[id] > 0)
+    }
+
+    /// Why `ii` is one of the loop's bad IIs, if it is.
+    pub fn bad_ii(&self, ii: u32) -> Option<Proof> {
+        if ii > self.last_bad_ii {
+            return None;
+        }
+        self.classes().find_map(|(id, class)| match class.bad_iis.contains(&ii) {
+            true => Some(Proof::DeclaredBadIi(id)),
+            false => Some(Proof::SelfCollision(id, class.table.self_collision(&self.problem.resources, ii)?)),
+        })
+    }
+
+    /// The end of the search: the first good II at which the ops could run strictly one after another.
+    pub fn ceiling(&self) -> u32 {
+        let own_cycles = self.problem.ops.indices().map(|op| {
+            let waits = self.graph.successors(op).iter().map(|arc| arc.latency.unsigned_abs());
+            u64::from(waits.fold(self.problem.class_of(op).table.span().max(1), u32::max))
+        });
+        let largest = self.largest_ii();
+        let serial = own_cycles.sum::<u64>().clamp(self.mii().into(), largest.into()) as u32;
+        (serial..largest).find(|&ii| self.bad_ii(ii).is_none()).unwrap_or(largest)
+    }
+
+    /// Whether registers or stages are limited.
+    pub fn has_limits(&self) -> bool {
+        self.problem.max_stages.is_some() || self.problem.register_files.iter().any(|file| file.limit.is_some())
+    }
+
+    /// The largest II whose reservation table is within the limits.
+    pub(super) fn largest_ii(&self) -> u32 {
+        MAX_II.min(MAX_TABLE_WORDS / self.layout.idle_cycle().len() as u32)
+    }
+
+    pub(super) fn into_bounds(self) -> (ResMii, RecMii) {
+        (self.res_mii, self.rec_mii)
+    }
+}

@@ -1,0 +1,119 @@
+//! The modulo reservation table, in packed words.
+
+use super::Instance;
+use crate::problem::{ClassId, Cycle, Direction};
+use crate::resources::{Request, Requirements};
+
+/// The load of every resource in each of the II slots.
+#[derive(Clone, Debug)]
+pub struct ModuloTable<'i> {
+    instance: &'i Instance<'i>,
+    ii: u32,
+    requirements: Requirements,
+    /// For each word of the layout, its value in every slot.
+    words: Vec<u64>,
+}
+
+impl<'i> ModuloTable<'i> {
+    /// An empty table. `ii` must not be a bad II.
+    pub fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
+        let mut requirements = Requirements::default();
+        let classes = instance.problem.classes.iter().zip(&instance.demand.ops);
+        requirements.fold(classes.map(|(class, &ops)| (ops > 0).then_some(&class.table)), &instance.layout, ii);
+        let mut table = Self { instance, ii, requirements, words: Vec::new() };
+        table.clear();
+        table
+    }
+
+    /// Releases everything.
+    pub fn clear(&mut self) {
+        self.words.clear();
+        for &idle in self.instance.layout.idle_cycle() {
+            self.words.resize(self.words.len() + self.ii as usize, idle);
+        }
+    }
+
+    /// The II.
+    #[inline]
+    pub fn ii(&self) -> u32 {
+        self.ii
+    }
+
+    /// The slot that a time falls in.
+    #[inline]
+    pub fn slot(&self, time: Cycle) -> u32 {
+        time.rem_euclid(self.ii.into()) as u32
+    }
+
+    /// What an op of this class adds to the table; empty if it can never be in another's way.
+    #[inline]
+    pub fn requests(&self, class: ClassId) -> &[Request] {
+        self.requirements.of(class.index())
+    }
+
+    /// Whether an op of this class can issue in `slot`.
+    #[inline]
+    pub fn fits(&self, class: ClassId, slot: u32) -> bool {
+        self.requests(class).iter().all(|request| self.overuse(request, slot) == 0)
+    }
+
+    /// Takes the resources of an op that [fits](Self::fits).
+    #[inline]
+    pub fn reserve(&mut self, class: ClassId, slot: u32) {
+        for request in self.requirements.of(class.index()) {
+            let index = self.index(request, slot);
+            self.words[index] += request.units;
+        }
+    }
+
+    /// Gives back what [`Self::reserve`] took.
+    #[inline]
+    pub fn release(&mut self, class: ClassId, slot: u32) {
+        for request in self.requirements.of(class.index()) {
+            let index = self.index(request, slot);
+            self.words[index] -= request.units;
+        }
+    }
+
+    /// The first time that fits, going from `from` to `to` in `direction`. At most II times are tried.
+    #[inline]
+    pub fn first_fit(&self, class: ClassId, from: Cycle, to: Cycle, direction: Direction) -> Option<Cycle> {
+        let tries = (to.saturating_sub(from).saturating_mul(direction.sign())).min(Cycle::from(self.ii) - 1);
+        let mut slot = self.slot(from);
+        let step = if direction == Direction::Forward { 1 } else { self.ii - 1 };
+        for tried in 0..=tries {
+            if self.fits(class, slot) {
+                return Some(from + tried * direction.sign());
+            }
+            slot = self.wrap(slot + step);
+        }
+        None
+    }
+
+    /// Whether an op reserved at `holder` holds something that keeps the op at `wanted` from fitting.
+    pub fn blocks(&self, holder: (ClassId, u32), wanted: (ClassId, u32)) -> bool {
+        self.requests(holder.0).iter().any(|held| {
+            let index = self.index(held, holder.1);
+            let mut same_word = self.requests(wanted.0).iter().filter(|request| self.index(request, wanted.1) == index);
+            same_word.any(|request| self.overuse(request, wanted.1) & held.guards != 0)
+        })
+    }
+
+    /// The guard bits that `request` would set for an op in `slot`.
+    #[inline]
+    pub(super) fn overuse(&self, request: &Request, slot: u32) -> u64 {
+        (self.words[self.index(request, slot)] + request.units) & request.guards
+    }
+
+    /// The position of the word that `request` adds to, for an op in `slot`.
+    #[inline]
+    pub(super) fn index(&self, request: &Request, slot: u32) -> usize {
+        (request.word * self.ii + self.wrap(slot + request.offset)) as usize
+    }
+
+    /// `slot % ii`, for a slot below twice the II.
+    #[inline]
+    pub(super) fn wrap(&self, slot: u32) -> u32 {
+        slot.min(slot.wrapping_sub(self.ii))
+    }
+}
