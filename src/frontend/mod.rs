@@ -1,8 +1,16 @@
 //! Readers and writers: problem files to and from [`Problem`](crate::problem::Problem), and source code to IR.
 
+pub mod dot;
+mod export;
+pub mod graphml;
 pub mod json;
+mod names;
+pub mod ssp;
 
 use std::path::Path;
+
+pub use export::Inexpressible;
+pub(crate) use names::UniqueNames;
 
 use crate::input::InputError;
 

@@ -1,0 +1,117 @@
+//! MLIR's tokens, and a cursor over them.
+
+use std::ops::Range;
+
+use logos::Logos;
+
+use super::Fault;
+
+#[derive(Clone, Copy, Debug, Logos, PartialEq, Eq)]
+#[logos(skip r"\s+")]
+#[logos(skip(r"//[^\n]*", allow_greedy = true))]
+pub enum Token {
+    /// Divides a test file into separate inputs.
+    #[regex(r"// -----[ \t\r]*", priority = 100)]
+    Split,
+    #[regex(r"[#!]?[A-Za-z_][A-Za-z0-9_$.]*")]
+    Word,
+    #[regex(r"[0-9]+")]
+    Number,
+    #[regex(r#""([^"\\\n]|\\.)*""#)]
+    String,
+    #[regex(r#"@([A-Za-z0-9_$.]+|"([^"\\\n]|\\.)*")"#)]
+    Symbol,
+    #[regex(r"%[A-Za-z0-9_$.-]+(#[0-9]+)?")]
+    Value,
+    #[regex(r"[{(\[<]")]
+    Open,
+    #[regex(r"[})\]>]")]
+    Close,
+    #[token("::")]
+    #[token("->")]
+    Other,
+}
+
+pub struct Cursor<'a> {
+    text: &'a str,
+    tokens: Vec<(Token, Range<usize>)>,
+    pub position: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let tokens = Token::lexer(text).spanned().map(|(token, span)| (token.unwrap_or(Token::Other), span));
+        Self { text, tokens: tokens.collect(), position: 0 }
+    }
+
+    pub fn kind(&self) -> Option<Token> {
+        self.tokens.get(self.position).map(|token| token.0)
+    }
+
+    /// The next token's text, without the dialect's optional prefix.
+    pub fn peek(&self) -> &'a str {
+        let text = self.tokens.get(self.position).map_or("", |token| &self.text[token.1.clone()]);
+        text.strip_prefix("ssp.").or(text.strip_prefix("#ssp.")).unwrap_or(text)
+    }
+
+    pub fn offset(&self) -> usize {
+        self.tokens.get(self.position).map_or(self.text.trim_end().len(), |token| token.1.start)
+    }
+
+    pub fn eat(&mut self, text: &str) -> bool {
+        let found = self.peek() == text;
+        self.position += usize::from(found);
+        found
+    }
+
+    pub fn take(&mut self, kind: Token) -> Option<&'a str> {
+        let text = (self.kind() == Some(kind)).then(|| self.peek())?;
+        self.position += 1;
+        Some(text)
+    }
+
+    pub fn expect(&mut self, text: &str) -> Result<(), Fault> {
+        if self.eat(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    pub fn expected(&self, what: &str) -> Fault {
+        let found = self.kind().map_or("the end of the file".into(), |_| format!("`{}`", self.peek()));
+        Fault::new(self.offset(), format!("expected {what}, found {found}"))
+    }
+
+    /// Passes one token, or one whole bracketed group.
+    pub fn skip(&mut self) {
+        let mut depth = 0;
+        while let Some(kind) = self.kind() {
+            self.position += 1;
+            depth += i64::from(kind == Token::Open) - i64::from(kind == Token::Close);
+            if depth <= 0 {
+                return;
+            }
+        }
+    }
+
+    /// A symbol's name, without `@` or quotes.
+    pub fn symbol(&mut self) -> Option<String> {
+        self.take(Token::Symbol).map(|symbol| unquote(&symbol[1..]))
+    }
+}
+
+/// Decodes a string literal, whose escapes are `\n`, `\t`, `\"`, `\\` and two hex digits.
+pub fn unquote(literal: &str) -> String {
+    let mut rest = literal.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(literal).as_bytes();
+    let hex = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, length) = match *rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', high, low, ..] if let (Some(high), Some(low)) = (hex(high), hex(low)) => (high << 4 | low, 3),
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', byte, ..] => (byte, 2),
+            [byte, ..] => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+}
