@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::{Function, Type};
+use super::{Datum, Function, Type};
 
 index_vec::define_index_type! {
     /// A function of a [`Module`].
@@ -67,6 +67,27 @@ impl Layout {
     /// The integer type of a pointer's width.
     pub fn offset(self) -> Type {
         Type::int(self.pointer_bits)
+    }
+
+    /// The value that `bytes` hold. There are [`Type::bytes`] of them, and a vector's lanes are whole bytes.
+    pub fn decode(self, ty: Type, bytes: &[u8]) -> Datum {
+        let size = bytes.len() / usize::from(ty.lanes);
+        let push = |value: u128, &byte: &u8| value << 8 | u128::from(byte);
+        Datum::from_lanes(ty, |lane| {
+            let bytes = bytes[lane * size..][..size].iter();
+            if self.big_endian { bytes.fold(0, push) } else { bytes.rfold(0, push) }
+        })
+    }
+
+    /// The inverse of [`Layout::decode`].
+    pub fn encode(self, ty: Type, value: &Datum, bytes: &mut [u8]) {
+        let size = bytes.len() / usize::from(ty.lanes);
+        for (lane, bytes) in bytes.chunks_mut(size.max(1)).enumerate() {
+            bytes.copy_from_slice(&value.lane(lane).to_le_bytes()[..size]);
+            if self.big_endian {
+                bytes.reverse();
+            }
+        }
     }
 }
 

@@ -1,0 +1,111 @@
+//! The dominator tree, by the semi-NCA algorithm.
+
+use std::ops::Range;
+
+use index_vec::{IndexVec, index_vec};
+
+use super::Cfg;
+use crate::ir::BlockId;
+
+/// Which blocks every path from the entry to a block must pass.
+#[derive(Clone, Debug)]
+pub struct DomTree {
+    parents: IndexVec<BlockId, Option<BlockId>>,
+    /// Each block's subtree, as positions in a preorder of the tree. Empty if unreachable.
+    subtrees: IndexVec<BlockId, Range<u32>>,
+}
+
+impl DomTree {
+    /// The dominators of the reachable blocks.
+    pub fn new(cfg: &Cfg) -> DomTree {
+        let idom = immediate_dominators(cfg);
+        let mut sizes = vec![1; idom.len()];
+        for node in (1..idom.len()).rev() {
+            sizes[idom[node]] += sizes[node];
+        }
+        let mut tree =
+            DomTree { parents: index_vec![None; cfg.block_count()], subtrees: index_vec![0..0; cfg.block_count()] };
+        let mut next_free = vec![0; idom.len()];
+        for (node, &(block, _)) in cfg.preorder.iter().enumerate() {
+            let start = next_free[idom[node]];
+            next_free[idom[node]] += sizes[node];
+            next_free[node] = start + 1;
+            tree.subtrees[block] = start..start + sizes[node];
+            tree.parents[block] = (node > 0).then(|| cfg.preorder[idom[node]].0);
+        }
+        tree
+    }
+
+    /// The closest other block that dominates `block`.
+    pub fn idom(&self, block: BlockId) -> Option<BlockId> {
+        self.parents[block]
+    }
+
+    /// Whether both blocks are reachable and every path to `b` passes `a`. A block dominates itself.
+    pub fn dominates(&self, a: BlockId, b: BlockId) -> bool {
+        !self.subtrees[b].is_empty() && self.subtrees[a].contains(&self.subtrees[b].start)
+    }
+}
+
+/// Each block's immediate dominator, with blocks numbered in depth-first preorder.
+fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
+    let mut numbers: IndexVec<BlockId, usize> = index_vec![0; cfg.block_count()];
+    for (number, &(block, _)) in cfg.preorder.iter().enumerate() {
+        numbers[block] = number;
+    }
+    let mut idom: Vec<usize> = cfg.preorder.iter().map(|&(_, parent)| parent).collect();
+    let mut ancestor = idom.clone();
+    let mut semi: Vec<usize> = (0..idom.len()).collect();
+    // The least semidominator on the compressed path from a node up to its ancestor.
+    let mut least = semi.clone();
+    let mut path = Vec::new();
+    for node in (1..idom.len()).rev() {
+        for &predecessor in cfg.predecessors(cfg.preorder[node].0) {
+            let start = numbers[predecessor];
+            path.extend(std::iter::successors(Some(start), |&n| Some(ancestor[n])).take_while(|&n| ancestor[n] > node));
+            while let Some(below) = path.pop() {
+                least[below] = least[below].min(least[ancestor[below]]);
+                ancestor[below] = ancestor[ancestor[below]];
+            }
+            semi[node] = semi[node].min(least[start]);
+        }
+        least[node] = semi[node];
+    }
+    for node in 1..idom.len() {
+        while idom[node] > semi[node] {
+            idom[node] = idom[idom[node]];
+        }
+    }
+    idom
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Function, Terminator, Type};
+
+    #[test]
+    fn a_dominator_is_a_block_whose_removal_cuts_off_the_other() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..300 {
+            let mut function = Function::new("f", Type::VOID);
+            let condition = function.add_param(Type::BOOL);
+            let blocks: Vec<BlockId> = (0..random.usize(1..12)).map(|_| function.add_block()).collect();
+            for block in &mut function.blocks {
+                let [a, b] = [(); 2].map(|()| blocks[random.usize(..blocks.len())]);
+                block.terminator =
+                    if random.bool() { Terminator::Jump(a) } else { Terminator::branch(condition, a, b) };
+            }
+            let cfg = Cfg::new(&function);
+            let tree = DomTree::new(&cfg);
+            for &a in cfg.reverse_postorder() {
+                let mut cut = function.clone();
+                cut[a].terminator = Terminator::Unreachable;
+                let cut = Cfg::new(&cut);
+                for &b in cfg.reverse_postorder() {
+                    assert_eq!(tree.dominates(a, b), a == b || !cut.is_reachable(b));
+                }
+            }
+        }
+    }
+}
