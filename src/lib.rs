@@ -21,3 +21,9 @@ pub mod frontend;
 
 #[cfg(feature = "source")]
 pub mod loops;
+
+#[cfg(feature = "cli")]
+pub mod driver;
+
+#[cfg(feature = "cli")]
+pub mod cli;

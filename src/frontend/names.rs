@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-/// Hands out each name once. Later askers get `name.2`, `name.3` and so on.
+/// Hands out each name once. Later askers get `name#2`, `name#3` and so on.
 #[derive(Default)]
 pub(crate) struct UniqueNames {
     /// The last suffix tried for each name given out.
@@ -15,7 +15,7 @@ impl UniqueNames {
         while self.taken.contains_key(&name) {
             let suffix = self.taken.get_mut(wanted).expect("the first name tried is taken");
             *suffix += 1;
-            name = format!("{wanted}.{suffix}");
+            name = format!("{wanted}#{suffix}");
         }
         self.taken.insert(name.clone(), 1);
         name

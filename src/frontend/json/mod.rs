@@ -10,6 +10,7 @@
 //! # Ok::<(), modsched::frontend::BadProblem>(())
 //! ```
 
+mod answer;
 mod document;
 mod read;
 mod records;
@@ -17,6 +18,7 @@ mod records;
 mod tests;
 mod write;
 
+pub use answer::Answer;
 pub use read::parse;
 pub use records::{Record, records};
 pub use write::to_string;

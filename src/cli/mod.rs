@@ -1,0 +1,100 @@
+//! The command line: parses arguments, calls the layers below, and prints.
+
+mod emit;
+mod flags;
+mod output;
+mod schedule;
+mod text;
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::driver::{Schedulers, thread_pool};
+use crate::input::InputError;
+
+const EXAMPLES: &str = "\
+Examples:
+  modsched schedule fir.c --machine c674x      schedule each innermost loop
+  modsched emit fir.c --as c > fast.c          write the pipelined loops as C
+
+Exit status: 0 if all input was read, 1 if some was bad or a check failed, 2 for bad usage.";
+
+/// A software-pipelining modulo scheduler and research workbench.
+#[derive(Parser)]
+#[command(name = "modsched", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Schedule(schedule::Command),
+    Emit(emit::Command),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(modsched completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Clean,
+    /// Some input was bad or a check failed, and the user has been told.
+    Faulty,
+}
+
+/// Why a command stopped early.
+#[derive(Debug, thiserror::Error)]
+enum Stop {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+}
+
+/// Runs the `modsched` command on the process's arguments.
+pub fn main() -> ExitCode {
+    main_with(&Schedulers::default())
+}
+
+/// As [`main`], for a program that adds schedulers of its own.
+pub fn main_with(schedulers: &Schedulers) -> ExitCode {
+    let Arguments { command, jobs } = Arguments::parse();
+    let pool = thread_pool(jobs).map_err(|error| Stop::Usage(format!("cannot start the threads: {error}")));
+    match pool.and_then(|pool| pool.install(|| command.run(schedulers))) {
+        Ok(Verdict::Clean) => ExitCode::SUCCESS,
+        Ok(Verdict::Faulty) => ExitCode::FAILURE,
+        Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(stop) => {
+            output::complain(&stop);
+            ExitCode::from(if matches!(stop, Stop::Usage(_)) { 2 } else { 1 })
+        }
+    }
+}
+
+impl Command {
+    fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
+        match self {
+            Self::Schedule(command) => command.run(schedulers),
+            Self::Emit(command) => command.run(schedulers),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "modsched", &mut script);
+                io::stdout().write_all(&script)?;
+                Ok(Verdict::Clean)
+            }
+        }
+    }
+}

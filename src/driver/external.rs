@@ -1,0 +1,136 @@
+//! A scheduler in another process, which reads a problem and writes an answer, each as one line of JSON.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::{Duration, Instant};
+
+use crate::frontend::json::{self, Answer};
+use crate::input::MAX_TEXT_BYTES;
+use crate::modulo::{self, Options, Outcome, Scheduler, Search, Verdict};
+use crate::problem::{Problem, Schedule, check};
+
+/// How long an answer may take when no time limit is set.
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+/// How long a process may take to exit once its input is closed.
+const GRACE: Duration = Duration::from_millis(200);
+
+/// A command, and those of its processes that are idle. Each busy thread has a process of its own.
+pub struct External {
+    pub command: Vec<String>,
+    seed: Option<u64>,
+    idle: Mutex<Vec<Process>>,
+}
+
+impl External {
+    pub fn new(command: &str, seed: Option<u64>) -> Result<Self, String> {
+        let words = shlex::split(command).filter(|words| !words.is_empty());
+        let command = words.ok_or_else(|| format!("`{command}` is not a command: it is empty or has an open quote"))?;
+        Ok(Self { command, seed, idle: Mutex::default() })
+    }
+
+    /// Asks for a schedule and checks it. A process that misbehaves is ended, and the next problem gets a new one.
+    pub fn solve(&self, problem: &Problem, options: &Options) -> Result<Outcome, String> {
+        let idle = self.idle.lock().expect("nothing panics under this lock").pop();
+        let mut process = idle.map_or_else(|| self.start(), Ok)?;
+        let request = json::to_string(problem) + "\n";
+        let started = Instant::now();
+        let line = process.ask(request, options.time_limit.unwrap_or(DEFAULT_PATIENCE))?;
+        let round_trip = started.elapsed();
+        let answer = Answer::parse(&line).map_err(|fault| format!("the scheduler's answer is malformed: {fault}"))?;
+        if let Some(other) = answer.name.as_ref().filter(|&name| *name != problem.name) {
+            return Err(format!("the scheduler answered for another problem, `{other}`"));
+        }
+        self.idle.lock().expect("nothing panics under this lock").push(process);
+
+        let schedule = answer.schedule(problem).map_err(|fault| format!("the scheduler's answer {fault}"))?;
+        if let Some(schedule) = &schedule {
+            check(problem, schedule).map_err(|violation| modulo::ScheduleError::from(violation).to_string())?;
+        }
+        let outcome = modulo::schedule(problem, &Given(schedule), options).map_err(|error| error.to_string())?;
+        let reported = answer.time_us.and_then(|time| Duration::try_from_secs_f64(time / 1e6).ok());
+        Ok(Outcome { elapsed: reported.unwrap_or(round_trip), ..outcome })
+    }
+
+    fn start(&self) -> Result<Process, String> {
+        let mut child = Command::new(&self.command[0])
+            .args(&self.command[1..])
+            .envs(self.seed.map(|seed| ("MODSCHED_SEED", seed.to_string())))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .map_err(|error| format!("cannot start `{}`: {error}", self.command[0]))?;
+        let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let ((requests, pending), (answered, answers)) = (channel(), channel());
+        std::thread::spawn(move || relay(&pending, input, output, &answered));
+        Ok(Process { child, requests: Some(requests), answers })
+    }
+}
+
+struct Process {
+    child: Child,
+    requests: Option<Sender<String>>,
+    answers: Receiver<String>,
+}
+
+impl Process {
+    fn ask(&mut self, request: String, patience: Duration) -> Result<String, String> {
+        // If this fails the relay has ended, which the wait reports.
+        let _ = self.requests.as_ref().map(|requests| requests.send(request));
+        self.answers.recv_timeout(patience).map_err(|error| match error {
+            RecvTimeoutError::Timeout => format!("the scheduler gave no answer in {} s", patience.as_secs_f64()),
+            RecvTimeoutError::Disconnected => format!("the scheduler ended without an answer ({})", self.end()),
+        })
+    }
+
+    /// Closes the input, gives the process a moment to exit, and says how it ended.
+    fn end(&mut self) -> String {
+        self.requests = None;
+        let deadline = Instant::now() + GRACE;
+        while matches!(self.child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let _ = self.child.kill();
+        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// Does the blocking writes and reads, so that the asking thread can give up on them.
+fn relay(
+    requests: &Receiver<String>,
+    mut input: ChildStdin,
+    output: ChildStdout,
+    answers: &Sender<String>,
+) -> Option<()> {
+    let mut output = BufReader::new(output);
+    for request in requests {
+        input.write_all(request.as_bytes()).ok()?;
+        let mut line = Vec::new();
+        while line.trim_ascii().is_empty() {
+            line.clear();
+            (&mut output).take(MAX_TEXT_BYTES).read_until(b'\n', &mut line).ok().filter(|&length| length > 0)?;
+        }
+        answers.send(String::from_utf8_lossy(&line).into_owned()).ok()?;
+    }
+    None
+}
+
+/// Passes a finished answer through the search, which adds the bounds.
+struct Given(Option<Schedule>);
+
+impl Scheduler for Given {
+    fn run(&self, search: &mut Search) {
+        let allowed = search.first_ii()..=search.options.max_ii.unwrap_or(u32::MAX);
+        match self.0.clone().filter(|schedule| allowed.contains(&schedule.ii)) {
+            Some(Schedule { ii, times }) => search.record(ii, Verdict::Found(times)),
+            None => search.record(*allowed.start(), Verdict::GaveUp),
+        }
+    }
+}

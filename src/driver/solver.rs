@@ -1,0 +1,75 @@
+//! Schedulers by name, wherever they live.
+
+use std::sync::Arc;
+
+use super::external::External;
+use crate::modulo::{self, Options, Outcome, SCHEDULERS, Scheduler};
+use crate::problem::Problem;
+
+/// The schedulers that can be named: the built-in ones, `exec:COMMAND`, and any that a program adds.
+#[derive(Clone, Default)]
+pub struct Schedulers {
+    added: Vec<(String, Arc<dyn Scheduler>)>,
+}
+
+/// A scheduler with its options.
+pub struct Solver {
+    /// The name that results carry.
+    pub label: String,
+    /// The seed that it was given.
+    pub seed: Option<u64>,
+    /// What is asked of it.
+    pub options: Options,
+    engine: Engine,
+}
+
+enum Engine {
+    Linked(Arc<dyn Scheduler>),
+    External(External),
+}
+
+impl Schedulers {
+    /// Adds a scheduler under a name.
+    pub fn with(mut self, name: &str, scheduler: impl Scheduler + 'static) -> Self {
+        self.added.push((name.into(), Arc::new(scheduler)));
+        self
+    }
+
+    /// The solver that `spec` names. `seed` reaches the schedulers that take one.
+    pub fn solver(&self, spec: &str, seed: Option<u64>, options: Options) -> Result<Solver, String> {
+        let spec = spec.trim();
+        let solver = |label, engine| Solver { label, seed, options, engine };
+        if let Some(command) = spec.strip_prefix("exec:") {
+            return Ok(solver(spec.into(), Engine::External(External::new(command, seed)?)));
+        }
+        if let Some((name, scheduler)) = self.added.iter().find(|(name, _)| name.eq_ignore_ascii_case(spec)) {
+            return Ok(solver(name.clone(), Engine::Linked(Arc::clone(scheduler))));
+        }
+        let label = spec.to_ascii_lowercase();
+        let name = label.split(':').next().unwrap_or_default();
+        let takes_seed = SCHEDULERS.iter().any(|info| info.name == name && info.parameters.contains(&"seed"));
+        let seeded = seed.filter(|_| takes_seed).map_or_else(|| label.clone(), |seed| format!("{label}:seed={seed}"));
+        let scheduler = modulo::scheduler_named(&seeded).map_err(|error| error.to_string())?;
+        Ok(solver(label, Engine::Linked(scheduler.into())))
+    }
+}
+
+impl Solver {
+    /// Schedules a problem and checks the answer.
+    pub fn solve(&self, problem: &Problem) -> Result<Outcome, String> {
+        match &self.engine {
+            Engine::Linked(scheduler) => {
+                modulo::schedule(problem, &**scheduler, &self.options).map_err(|e| e.to_string())
+            }
+            Engine::External(external) => external.solve(problem, &self.options),
+        }
+    }
+
+    /// The words of an external scheduler's command; none for any other.
+    pub fn command(&self) -> &[String] {
+        match &self.engine {
+            Engine::Linked(_) => &[],
+            Engine::External(external) => &external.command,
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The `modsched` command.
+
+fn main() -> std::process::ExitCode {
+    modsched::cli::main()
+}

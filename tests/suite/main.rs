@@ -1,0 +1,4 @@
+//! Tests that drive the `modsched` binary as a user does.
+
+mod schedule;
+mod support;

@@ -1,0 +1,90 @@
+//! `schedule` and `emit` on problem files.
+
+use std::process::Stdio;
+
+use crate::support::{Scratch, command_in, modsched, run};
+
+const DOT: &str = "tests/fixtures/problems/dot.json";
+
+/// The dot product as one line of JSON, under another name.
+pub fn dot_named(name: &str) -> String {
+    let mut problem: serde_json::Value = serde_json::from_str(include_str!("../fixtures/problems/dot.json")).unwrap();
+    problem["name"] = name.into();
+    format!("{problem}\n")
+}
+
+#[test]
+fn text_shows_what_binds_and_the_kernel() {
+    let run = modsched(&format!("schedule {DOT}"));
+    for expected in [
+        "dot: II 4, optimal",
+        "`mem` has 2 cycles of work for 1 unit\n",
+        "sum -> sum has latency 4 over distance 1 (binds)",
+        "slot | stage 0",
+    ] {
+        assert!(run.exits(0).contains(expected), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn bad_input_is_a_row_and_spares_the_rest() {
+    let scratch = Scratch::new();
+    let bad = dot_named("bad").replace(r#""class":"fma""#, r#""class":"add""#);
+    let run =
+        scratch.write("a.jsonl", &(bad + &dot_named("good"))).modsched("schedule none.json a.jsonl --format json");
+    run.exits(1);
+    let statuses: Vec<_> = run.rows().iter().map(|row| format!("{} {}", row["name"], row["status"])).collect();
+    assert_eq!(statuses, [r#""none" "error""#, r#""bad" "error""#, r#""good" "optimal""#]);
+    assert!(run.stderr.contains("error: a.jsonl:1: op `sum` names the unknown class `add`"), "{}", run.stderr);
+}
+
+#[test]
+fn limits_reach_the_search() {
+    let row = |flags| modsched(&format!("schedule {DOT} --format json {flags}")).rows().remove(0);
+    assert_eq!((&row("--ii 6")["ii"], &row("--ii 6")["status"]), (&6.into(), &"feasible".into()));
+    assert_eq!(row("--max-ii 3")["status"], "failed");
+    assert_eq!(row("--max-stages 1")["stages"], 1);
+    assert_eq!(row("--registers 1 --max-ii 8")["status"], "failed");
+    assert_eq!(row("--time-limit 9s")["timed_out"], false);
+}
+
+#[test]
+fn bad_usage_exits_with_2() {
+    for flags in ["--scheduler nope", "--scheduler ims:budget=x", "--effort 0", "--jobs 0", "--loop nope"] {
+        assert_eq!(modsched(&format!("schedule {DOT} {flags}")).exits(2), "");
+    }
+}
+
+#[test]
+fn results_keep_input_order_on_many_threads() {
+    let names: Vec<_> = (0..200).map(|number| format!("p{number}")).collect();
+    let text: String = names.iter().map(|name| dot_named(name)).collect();
+    let run = Scratch::new().write("a.jsonl", &text).modsched("schedule a.jsonl --format csv --jobs 4");
+    assert!(run.exits(0).lines().skip(1).map(|line| line.split(',').next().unwrap()).eq(&names));
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    let scratch = Scratch::new();
+    scratch.write("a.jsonl", &dot_named("dot"));
+    let mut command = command_in(&scratch.path("."), "schedule a.jsonl");
+    command.stdout(Stdio::from(std::io::pipe().unwrap().1));
+    let run = run(command);
+    assert_eq!((run.code, &*run.stderr), (0, ""));
+}
+
+#[test]
+fn emitted_problems_read_back_with_the_same_ii() {
+    let scratch = Scratch::new();
+    scratch.write("in.json", &dot_named("dot").replace(r#"{"resource":"issue"},"#, ""));
+    for (kind, file) in [("problem", "a.jsonl"), ("ssp", "a.mlir"), ("resources", "a_RM.xml"), ("graphml", "a.graphml")]
+    {
+        scratch.write(file, scratch.modsched(&format!("emit in.json --as {kind}")).exits(0));
+    }
+    let rows = scratch.modsched("schedule a.jsonl a.mlir a.graphml --format json").rows();
+    assert_eq!(rows.iter().map(|row| (&row["res_mii"], &row["ii"])).collect::<Vec<_>>(), [(&2.into(), &4.into()); 3]);
+
+    let refused = modsched(&format!("emit {DOT} --as graphml"));
+    assert_eq!(refused.exits(1), "");
+    assert!(refused.stderr.contains("cannot express the table of class `load`"), "{}", refused.stderr);
+}
