@@ -20,6 +20,9 @@ pub mod ir;
 pub mod frontend;
 
 #[cfg(feature = "source")]
+pub mod scev;
+
+#[cfg(feature = "source")]
 pub mod loops;
 
 #[cfg(feature = "cli")]

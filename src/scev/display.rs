@@ -1,0 +1,66 @@
+//! Polynomials and predicates as text.
+
+use std::fmt::Write;
+
+use super::poly::Factor;
+use super::{Atom, Extreme, Poly, Predicate, Scev, Sign};
+
+impl Scev<'_> {
+    /// `poly` in the usual notation, with recurrences as `{start,+,step}<loop>`.
+    pub fn show(&self, poly: &Poly) -> String {
+        let levels = poly.factors().filter_map(|factor| match factor {
+            Factor::Iteration { level, .. } => Some(level),
+            Factor::Atom(_) => None,
+        });
+        let Some(level) = levels.max() else { return self.show_sum(poly) };
+        let operands: Vec<String> = poly.operands(level).iter().map(|operand| self.show(operand)).collect();
+        format!("{{{}}}<{}>", operands.join(",+,"), self.loop_at(level))
+    }
+
+    /// Predicates joined by `and`, each once.
+    pub fn show_predicates(&self, predicates: &[Predicate]) -> String {
+        let mut distinct = predicates.to_vec();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let show = |predicate: &Predicate| {
+            let wraps = predicate.sign == Sign::Unsigned && self.range(&predicate.low).lo < 0;
+            let (low, high) = (self.show(&predicate.low), self.show(&predicate.high));
+            if wraps { format!("0 <= {low} <= {high}") } else { format!("{low} <= {high}") }
+        };
+        distinct.iter().map(show).collect::<Vec<_>>().join(" and ")
+    }
+
+    fn show_sum(&self, poly: &Poly) -> String {
+        let product =
+            |factors: &[Factor]| factors.iter().map(|&factor| self.show_atom(factor)).collect::<Vec<_>>().join("*");
+        let mut terms: Vec<_> = poly.terms().iter().map(|term| (term.coefficient, product(&term.factors))).collect();
+        terms.sort_by_key(|(coefficient, _)| *coefficient < 0);
+        if poly.constant() != 0 || terms.is_empty() {
+            terms.push((poly.constant(), String::new()));
+        }
+        terms.iter().fold(String::new(), |mut text, (coefficient, product)| {
+            text += [["", "-"], [" + ", " - "]][usize::from(!text.is_empty())][usize::from(*coefficient < 0)];
+            let _ = match (coefficient.abs(), product.is_empty()) {
+                (magnitude, true) => write!(text, "{magnitude}"),
+                (1, false) => write!(text, "{product}"),
+                (magnitude, false) => write!(text, "{magnitude}*{product}"),
+            };
+            text
+        })
+    }
+
+    fn show_atom(&self, factor: Factor) -> String {
+        let Factor::Atom(atom) = factor else { return self.show(&factor.into()) };
+        match self.atom(atom) {
+            Atom::Value(value) => {
+                self.function[*value].name.as_ref().map_or_else(|| value.to_string(), ToString::to_string)
+            }
+            Atom::Wrap(Sign::Signed, bits, inner) => format!("i{bits}({})", self.show(inner)),
+            Atom::Wrap(Sign::Unsigned, bits, inner) => format!("u{bits}({})", self.show(inner)),
+            Atom::Quotient(dividend, divisor) => format!("div({}, {})", self.show(dividend), self.show(divisor)),
+            Atom::Extreme(which, _, [a, b]) => {
+                format!("{}({}, {})", if *which == Extreme::Min { "min" } else { "max" }, self.show(a), self.show(b))
+            }
+        }
+    }
+}
