@@ -1,9 +1,13 @@
 //! Machines and their resources: reservation tables and the packed words that count their uses.
 
 mod folded;
+#[cfg(feature = "formats")]
+pub mod machine;
 mod table;
 mod word;
 
 pub use folded::{Request, Requirements};
+#[cfg(feature = "formats")]
+pub use machine::{Machine, Override};
 pub use table::{ReservationTable, Resource, ResourceId, Resources, Use};
 pub use word::{Field, Layout};
