@@ -51,6 +51,8 @@ pub struct Param {
 pub struct Function {
     /// Its name in the source.
     pub name: String,
+    /// The file that its lines refer to, if that is not the input itself.
+    pub file: Option<String>,
     /// The source line of its definition.
     pub line: u32,
     /// Its parameters.
@@ -73,6 +75,7 @@ impl Function {
     pub fn new(name: impl Into<String>, result: Type) -> Function {
         Function {
             name: name.into(),
+            file: None,
             line: 0,
             params: Vec::new(),
             result,

@@ -73,6 +73,11 @@ impl Inst {
         self.incoming().find(|&(from, _)| from == block).map(|(_, value)| value)
     }
 
+    /// The block in which operand `index` is read: for a phi, the predecessor that brings it.
+    pub fn use_block(&self, index: usize) -> Option<BlockId> {
+        if let Op::Phi(blocks) = &self.op { blocks.get(index).copied() } else { self.block }
+    }
+
     /// Makes a phi take `value` when control comes from `block`, in place of any earlier value.
     pub fn set_incoming(&mut self, block: BlockId, value: ValueId) {
         let Op::Phi(blocks) = &mut self.op else { return };

@@ -9,6 +9,7 @@ mod inst;
 pub mod interp;
 mod module;
 mod opcode;
+pub mod passes;
 mod print;
 mod types;
 mod verify;

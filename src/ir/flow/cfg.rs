@@ -57,6 +57,16 @@ impl Cfg {
         block == Function::ENTRY || self.predecessors.get(block).is_some_and(|blocks| !blocks.is_empty())
     }
 
+    /// Whether some reachable block can lead back to itself.
+    pub fn has_cycle(&self) -> bool {
+        let mut seen: IndexVec<BlockId, bool> = index_vec![false; self.block_count()];
+        self.reverse_postorder.iter().any(|&block| {
+            let from_later = self.predecessors(block).iter().any(|&from| !seen[from]);
+            seen[block] = true;
+            from_later
+        })
+    }
+
     /// The size of a table indexed by block.
     pub(super) fn block_count(&self) -> usize {
         self.predecessors.len()

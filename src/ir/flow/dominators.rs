@@ -13,27 +13,37 @@ pub struct DomTree {
     parents: IndexVec<BlockId, Option<BlockId>>,
     /// Each block's subtree, as positions in a preorder of the tree. Empty if unreachable.
     subtrees: IndexVec<BlockId, Range<u32>>,
+    preorder: Vec<BlockId>,
 }
 
 impl DomTree {
     /// The dominators of the reachable blocks.
     pub fn new(cfg: &Cfg) -> DomTree {
         let idom = immediate_dominators(cfg);
-        let mut sizes = vec![1; idom.len()];
+        let mut parents: IndexVec<BlockId, _> = index_vec![None; cfg.block_count()];
+        let mut sizes: IndexVec<BlockId, u32> = index_vec![1; cfg.block_count()];
         for node in (1..idom.len()).rev() {
-            sizes[idom[node]] += sizes[node];
+            let (block, parent) = (cfg.preorder[node].0, cfg.preorder[idom[node]].0);
+            parents[block] = Some(parent);
+            sizes[parent] += sizes[block];
         }
-        let mut tree =
-            DomTree { parents: index_vec![None; cfg.block_count()], subtrees: index_vec![0..0; cfg.block_count()] };
-        let mut next_free = vec![0; idom.len()];
-        for (node, &(block, _)) in cfg.preorder.iter().enumerate() {
-            let start = next_free[idom[node]];
-            next_free[idom[node]] += sizes[node];
-            next_free[node] = start + 1;
-            tree.subtrees[block] = start..start + sizes[node];
-            tree.parents[block] = (node > 0).then(|| cfg.preorder[idom[node]].0);
+        let mut subtrees: IndexVec<BlockId, _> = index_vec![0..0; cfg.block_count()];
+        let mut next_free: IndexVec<BlockId, u32> = index_vec![0; cfg.block_count()];
+        let mut preorder = cfg.reverse_postorder().to_vec();
+        for &block in cfg.reverse_postorder() {
+            let parent = parents[block].unwrap_or(block);
+            let start = next_free[parent];
+            next_free[parent] += sizes[block];
+            next_free[block] = start + 1;
+            subtrees[block] = start..start + sizes[block];
+            preorder[start as usize] = block;
         }
-        tree
+        DomTree { parents, subtrees, preorder }
+    }
+
+    /// The reachable blocks, each followed by those that it dominates.
+    pub fn preorder(&self) -> &[BlockId] {
+        &self.preorder
     }
 
     /// The closest other block that dominates `block`.

@@ -42,6 +42,7 @@ pub struct LoopForest {
     innermost: IndexVec<BlockId, Option<LoopId>>,
     order: Vec<BlockId>,
     positions: IndexVec<BlockId, usize>,
+    reducible: bool,
 }
 
 impl LoopForest {
@@ -52,6 +53,7 @@ impl LoopForest {
             innermost: index_vec![None; function.blocks.len()],
             order: cfg.reverse_postorder().to_vec(),
             positions: index_vec![usize::MAX; function.blocks.len()],
+            reducible: true,
         };
         let sizes = forest.claim_blocks(cfg, dom);
         forest.lay_out(cfg, &sizes);
@@ -82,6 +84,16 @@ impl LoopForest {
     /// All reachable blocks, each after its predecessors but for back edges, with every loop's blocks together.
     pub fn order(&self) -> &[BlockId] {
         &self.order
+    }
+
+    /// Where a reachable block is in [`LoopForest::order`].
+    pub fn position(&self, block: BlockId) -> usize {
+        self.positions[block]
+    }
+
+    /// Whether every cycle in the function is a natural loop.
+    pub fn is_reducible(&self) -> bool {
+        self.reducible
     }
 
     /// The part of [`LoopForest::order`] that is in a loop or the loops inside it. The header is first.
@@ -163,11 +175,12 @@ impl LoopForest {
     fn mark_irreducible(&mut self, cfg: &Cfg, dom: &DomTree) {
         for &block in cfg.reverse_postorder() {
             for &from in cfg.predecessors(block) {
-                if self.positions[from] >= self.positions[block]
-                    && !dom.dominates(block, from)
-                    && let Some(id) =
-                        self.loop_of(block).and_then(|id| self.ancestors(id).find(|&id| self.contains(id, from)))
-                {
+                if self.positions[from] < self.positions[block] || dom.dominates(block, from) {
+                    continue;
+                }
+                self.reducible = false;
+                let around = self.loop_of(block).and_then(|id| self.ancestors(id).find(|&id| self.contains(id, from)));
+                if let Some(id) = around {
                     self.loops[id].irreducible = true;
                 }
             }

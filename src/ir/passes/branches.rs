@@ -1,0 +1,96 @@
+//! Removing branches that decide nothing, and blocks that are unreachable, empty or could be one.
+
+use super::Substitution;
+use crate::ir::{Block, BlockId, Cfg, Function, Op, Terminator};
+
+/// Returns whether an edge went away or blocks were merged, which may let more values fold.
+pub(super) fn simplify_branches(function: &mut Function) -> bool {
+    let mut changed = settle_branches(function);
+    let mut cfg = Cfg::new(function);
+    changed |= remove_unreachable(function, &cfg);
+    if bypass_empty_blocks(function, &cfg) {
+        changed |= settle_branches(function);
+        cfg = Cfg::new(function);
+        remove_unreachable(function, &cfg);
+    }
+    merge_chains(function, &cfg) | changed
+}
+
+fn settle_branches(function: &mut Function) -> bool {
+    let mut changed = false;
+    for block in function.blocks.indices() {
+        let Terminator::Branch { condition, targets, .. } = function[block].terminator else { continue };
+        let (kept, dropped) = match function.as_constant(condition) {
+            Some(datum) if !datum.is_true() => (targets[1], targets[0]),
+            None if targets[0] != targets[1] => continue,
+            _ => (targets[0], targets[1]),
+        };
+        function[block].terminator = Terminator::Jump(kept);
+        if kept != dropped {
+            for phi in function.phis(dropped).to_vec() {
+                function[phi].remove_incoming(block);
+            }
+        }
+        changed = true;
+    }
+    changed
+}
+
+/// Empties unreachable blocks. Returns whether a phi lost an operand.
+fn remove_unreachable(function: &mut Function, cfg: &Cfg) -> bool {
+    let mut changed = false;
+    for (id, block) in function.blocks.iter_mut_enumerated() {
+        if !cfg.is_reachable(id) {
+            *block = Block::default();
+        }
+        for &value in &block.insts {
+            let inst = &mut function.values[value];
+            let Op::Phi(blocks) = &mut inst.op else { break };
+            let mut sources = blocks.iter();
+            inst.args.retain(|_| sources.next().is_some_and(|&from| cfg.is_reachable(from)));
+            changed |= inst.args.len() != blocks.len();
+            blocks.retain(|from| cfg.is_reachable(*from));
+        }
+    }
+    changed
+}
+
+/// Sends edges past blocks that only jump on, where no phi needs to tell the paths apart.
+fn bypass_empty_blocks(function: &mut Function, cfg: &Cfg) -> bool {
+    let mut changed = false;
+    for &block in cfg.reverse_postorder()[1..].iter().rev() {
+        let Terminator::Jump(target) = function[block].terminator else { continue };
+        let is_empty = function[block].insts.is_empty() && function[block].source_loop.is_none();
+        if is_empty && target != block && function.phis(target).is_empty() {
+            cfg.predecessors(block).iter().for_each(|&from| function.redirect_edge(from, block, target));
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// Joins each block to its only predecessor, if that leads nowhere else.
+fn merge_chains(function: &mut Function, cfg: &Cfg) -> bool {
+    let mut substitution = Substitution::default();
+    let mut changed = false;
+    for &block in cfg.reverse_postorder() {
+        while let Some(next) = sole_successor(function, cfg, block) {
+            let insts = std::mem::take(&mut function[next].insts);
+            for &phi in insts.iter().take_while(|&&value| function[value].is_phi()) {
+                substitution.set(phi, function[phi].args[0]);
+            }
+            function.adopt(block, insts);
+            function.move_terminator(next, block);
+            changed = true;
+        }
+    }
+    substitution.apply(function);
+    changed
+}
+
+fn sole_successor(function: &Function, cfg: &Cfg, block: BlockId) -> Option<BlockId> {
+    match function[block].terminator {
+        Terminator::Jump(next) if cfg.predecessors(next).len() == 1 => Some(next),
+        _ => None,
+    }
+}
