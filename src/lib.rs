@@ -25,6 +25,12 @@ pub mod scev;
 #[cfg(feature = "source")]
 pub mod loops;
 
+#[cfg(feature = "source")]
+pub mod lower;
+
+#[cfg(feature = "source")]
+pub mod codegen;
+
 #[cfg(feature = "cli")]
 pub mod driver;
 

@@ -79,7 +79,7 @@ pub struct Machine {
     pub non_faulting_loads: bool,
     /// The ways to form an address, besides a plain register.
     pub addressing: Vec<AddressMode>,
-    /// The largest size of the constant in an address.
+    /// The largest size of a constant in an address or an instruction.
     pub max_offset: u32,
     /// What closing a counted loop takes.
     pub loop_control: LoopControl,

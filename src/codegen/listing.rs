@@ -1,0 +1,265 @@
+//! A pipelined loop as a listing of bundles, under a report of how it was scheduled.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::{Block, Code, Form, Instruction, Pipeline, Place};
+use crate::ir::Datum;
+use crate::loops::body::{InvariantId, InvariantKind};
+use crate::lower::{Access, Action, AddressForm, File, Output};
+use crate::modulo::Status;
+use crate::resources::Machine;
+
+/// Prints as the listing of one loop.
+pub struct Listing<'a> {
+    pipeline: &'a Pipeline,
+    machine: &'a Machine,
+    code: Code,
+}
+
+impl<'a> Listing<'a> {
+    /// The listing of `pipeline`, which was made for `machine`.
+    pub fn new(pipeline: &'a Pipeline, machine: &'a Machine) -> Self {
+        Self { pipeline, machine, code: Code::new(pipeline, machine) }
+    }
+
+    fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Pipeline { lowered, outcome, .. } = self.pipeline;
+        let quality = match outcome.status() {
+            Status::Optimal => "optimal".into(),
+            _ => format!("at least {}", outcome.lower_bound),
+        };
+        let bounds = [
+            ("loop", format!("{} on {}", lowered.problem.name.escape_debug(), self.machine.name.escape_debug())),
+            ("recurrence bound", outcome.rec_mii.ii.to_string()),
+            ("resource bound", outcome.res_mii.ii.to_string()),
+            ("resource use", self.resource_use()),
+            ("initiation interval", format!("{} ({quality})", self.pipeline.shape.ii)),
+        ];
+        let rule = format!(";*{}", "-".repeat(76));
+        writeln!(f, "{rule}\n;*  SOFTWARE PIPELINE\n;*")?;
+        for (name, text) in bounds.into_iter().chain(self.pipeline.report()) {
+            writeln!(f, ";*  {name:<20} {text}")?;
+        }
+        writeln!(f, "{rule}")
+    }
+
+    fn resource_use(&self) -> String {
+        let problem = &self.pipeline.lowered.problem;
+        let share = |(id, resource): (_, &crate::resources::Resource)| {
+            let held: u64 = problem.ops.indices().map(|op| problem.class_of(op).table.total(id)).sum();
+            format!("{} {held}/{}", resource.name, u64::from(resource.count) * u64::from(self.pipeline.shape.ii))
+        };
+        problem.resources.iter_enumerated().map(share).collect::<Vec<_>>().join(", ")
+    }
+
+    /// A constant by its value, and any other invariant by its name.
+    fn invariant(&self, id: InvariantId) -> String {
+        let invariant = &self.pipeline.lowered.invariants[id];
+        let lane = |&bits: &u128| match invariant.ty {
+            ty if ty.is_float() => format!("{:?}", ty.decode_float(bits)),
+            ty if ty.bits() == 1 => bits.to_string(),
+            ty => ty.signed(bits).to_string(),
+        };
+        match &invariant.kind {
+            InvariantKind::Const(Datum::Scalar(bits)) => lane(bits),
+            InvariantKind::Const(vector) => {
+                format!("<{}>", vector.lanes().iter().map(lane).collect::<Vec<_>>().join(", "))
+            }
+            InvariantKind::Value(value) => value.to_string(),
+            _ => id.to_string(),
+        }
+    }
+
+    fn entry(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Pipeline { lowered, cost, .. } = self.pipeline;
+        writeln!(f, "entry:")?;
+        for (id, invariant) in lowered.invariants.iter_enumerated() {
+            let (name, reads) = match &invariant.kind {
+                InvariantKind::Pure(opcode, args) => (opcode.to_string(), args.to_vec()),
+                InvariantKind::Load { address, when } => ("load.if".into(), vec![*address, *when]),
+                InvariantKind::Const(_) | InvariantKind::Value(_) => continue,
+            };
+            let reads: Vec<String> = reads.into_iter().map(|read| self.invariant(read)).collect();
+            writeln!(f, "        {id} = {name}.{} {}", invariant.ty, reads.join(", "))?;
+        }
+        if let Some(guard) = lowered.guard {
+            writeln!(f, "        unless {} goto plain", self.invariant(guard))?;
+        }
+        if let Some(finish) = &lowered.finish {
+            writeln!(f, "        n = {}", self.invariant(finish.passes))?;
+        }
+        if cost.min_passes > 1 {
+            writeln!(f, "        unless n >= {} goto plain", cost.min_passes)?;
+        }
+        self.code.preloads.iter().try_for_each(|preload| {
+            let value = preload.value.map_or("&scratch".into(), |value| self.invariant(value));
+            writeln!(f, "        {} = {value}", preload.register)
+        })
+    }
+
+    fn place(&self, place: Place) -> String {
+        match place {
+            Place::Immediate(id) => self.invariant(id),
+            Place::Register(register) => register.to_string(),
+        }
+    }
+
+    fn text(&self, instruction: &Instruction, exit: usize) -> String {
+        let op = &self.pipeline.lowered.ops[instruction.op];
+        let mut inputs: Vec<String> = instruction.inputs.iter().map(|&place| self.place(place)).collect();
+        let predicate =
+            op.runs_if.and_then(|sense| Some(format!("({}{}) ", if sense { "" } else { "!" }, inputs.pop()?)));
+        let operands = match &op.action {
+            Action::Load { access, .. } if access.ty == op.ty => format!(".{} {}", op.ty, address(access, &inputs)),
+            Action::Load { access, .. } => format!(".{}.sext.{} {}", access.ty, op.ty, address(access, &inputs)),
+            Action::Store(access) => format!(".{} {}, {}", access.ty, inputs[0], address(access, &inputs[1..])),
+            Action::Check { expected, .. } => {
+                format!(" {}{}, else exit.{exit}", if *expected { "" } else { "!" }, inputs[0])
+            }
+            Action::Repeat { .. } if inputs.is_empty() => String::new(),
+            Action::Repeat { step } => {
+                let bias = -i128::from(*step) * i128::from(instruction.stage);
+                format!(" while {} != {}{}", inputs[0], inputs[1], signed_term(bias))
+            }
+            Action::Compute(opcode) if opcode.is_conversion() => {
+                format!(".{}.{} {}", op.inputs[0].ty, op.ty, inputs[0])
+            }
+            _ => format!(".{} {}", if op.ty.bits() == 1 { op.inputs[0].ty } else { op.ty }, inputs.join(", ")),
+        };
+        let result = instruction.result.map(|register| format!("{register} = "));
+        format!("{}{}{}{operands}", predicate.unwrap_or_default(), result.unwrap_or_default(), op.mnemonic())
+    }
+
+    /// The units that an op takes as it issues. The issue slot is left out unless there is no other.
+    fn units(&self, instruction: &Instruction) -> String {
+        let at_issue = self.code.units[instruction.op].iter().filter(|(cycle, _)| *cycle == 0);
+        let (slots, units): (Vec<&str>, Vec<&str>) = at_issue
+            .map(|&(_, unit)| self.machine.units[unit].as_str())
+            .partition(|name| name.split('.').next() == Some("issue"));
+        if units.is_empty() { slots } else { units }.join("+")
+    }
+
+    /// Prints a block, and adds its checks to `exits`.
+    fn block<'c>(
+        &self,
+        f: &mut Formatter<'_>,
+        label: &str,
+        block: &'c Block,
+        exits: &mut Vec<&'c Instruction>,
+    ) -> fmt::Result {
+        writeln!(f, "{label}:")?;
+        let mut next = 0;
+        let idle = |f: &mut Formatter<'_>, from: u32, to: u32| match to.saturating_sub(from) {
+            0 => Ok(()),
+            cycles => writeln!(f, "{from:>6}  {:<14} nop {cycles}", ""),
+        };
+        for instruction in &block.instructions {
+            idle(f, next, instruction.cycle)?;
+            let mark = if instruction.cycle < next { "||".into() } else { instruction.cycle.to_string() };
+            let op = &self.pipeline.lowered.ops[instruction.op];
+            let line = if op.line > 0 { format!(", line {}", op.line) } else { String::new() };
+            let name = op.name.as_ref().map(|name| format!(", {}", name.escape_debug())).unwrap_or_default();
+            let (units, text) = (self.units(instruction), self.text(instruction, exits.len()));
+            writeln!(f, "{mark:>6}  {units:<14} {text:<44} ; stage {}{line}{name}", instruction.stage)?;
+            exits.extend(instruction.drain.is_some().then_some(instruction));
+            next = instruction.cycle + 1;
+        }
+        idle(f, next, block.cycles)
+    }
+
+    fn resume(&self, f: &mut Formatter<'_>, exit: &crate::lower::Exit, saved: &[Place]) -> fmt::Result {
+        for &(value, output) in &exit.bindings {
+            let text = match output {
+                Output::Invariant(id) => self.invariant(id),
+                Output::Linear { start, step } => {
+                    format!("{} + {} * pass", self.invariant(start), self.invariant(step))
+                }
+                Output::Input(index) => self.place(saved[index]),
+            };
+            writeln!(f, "        {value} = {text}")?;
+        }
+        writeln!(f, "        goto plain at {}+{}", exit.block, exit.position)
+    }
+}
+
+fn signed_term(value: i128) -> String {
+    match value {
+        0 => String::new(),
+        ..0 => format!(" - {}", -value),
+        _ => format!(" + {value}"),
+    }
+}
+
+fn address(access: &Access, inputs: &[String]) -> String {
+    let rest = match access.form {
+        AddressForm::Base => String::new(),
+        AddressForm::Indexed { scale: 1, .. } => format!(" + {}", inputs[1]),
+        AddressForm::Indexed { scale, .. } => format!(" + {} * {scale}", inputs[1]),
+        AddressForm::PostIncrement => format!(" ++ {}", inputs[1]),
+    };
+    format!("[{}{rest}{}]", inputs[0], signed_term(access.offset.into()))
+}
+
+impl Pipeline {
+    /// What a user wants to know of the code, as headings and their texts.
+    pub fn report(&self) -> Vec<(&'static str, String)> {
+        let Self { lowered, shape, allocation, cost, .. } = self;
+        let file = |(file, live): (File, u64)| {
+            let (used, limit) = (allocation.usage(file), lowered.files.count(file));
+            let limit = limit.map(|count| format!(" of {count}")).unwrap_or_default();
+            (used.total() > 0).then(|| format!("{file} {}{limit} (MaxLive {live}, {} fixed)", used.total(), used.fixed))
+        };
+        let form = match shape.form {
+            Form::KernelOnly => "kernel only",
+            Form::Explicit if shape.stages == 1 => "no prologue or epilogue",
+            Form::Explicit => "prologue and epilogue",
+        };
+        let mut rows = vec![
+            ("registers", self.max_live().into_iter().filter_map(file).collect::<Vec<_>>().join(", ")),
+            ("code", format!("{form}, stages {}, kernel unroll {}", shape.stages, allocation.kernel_unroll)),
+            ("code size", format!("{} instructions", cost.instructions)),
+        ];
+        if lowered.spill_ops() > 0 {
+            let slots = allocation.usage(File::Stack).total();
+            rows.push(("spills", format!("{} ops in each pass, {slots} stack slots", lowered.spill_ops())));
+        }
+        if lowered.finish.is_some() {
+            let break_even =
+                cost.break_even().map_or("never breaks even".into(), |n| format!("breaks even at n = {n}"));
+            rows.push(("cycles", format!("{cost} for n passes; entered from n = {}; {break_even}", cost.min_passes)));
+        }
+        if !cost.exits.is_empty() {
+            let exits: Vec<String> = cost.exits.iter().map(|cycles| format!("{}k + {cycles}", cost.ii)).collect();
+            rows.push(("side exits", format!("{} cycles when taken after k passes", exits.join(", "))));
+        }
+        rows
+    }
+}
+
+impl Display for Listing<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (lowered, code, mut exits) = (&self.pipeline.lowered, &self.code, Vec::new());
+        self.header(f)?;
+        self.entry(f)?;
+        for (part, blocks) in [("prologue", &code.prologue), ("kernel", &code.kernel)] {
+            for (index, block) in blocks.iter().enumerate() {
+                self.block(f, &format!("{part}.{index}"), block, &mut exits)?;
+            }
+        }
+        for (copy, (blocks, live_out)) in code.epilogues.iter().zip(&code.live_out).enumerate() {
+            writeln!(f, "after kernel.{copy}:")?;
+            for (index, block) in blocks.iter().enumerate() {
+                self.block(f, &format!("epilogue.{copy}.{index}"), block, &mut exits)?;
+            }
+            lowered.finish.iter().try_for_each(|finish| self.resume(f, &finish.exit, live_out))?;
+        }
+        for (index, check) in exits.into_iter().enumerate() {
+            if let (Some(drain), Action::Check { exit, .. }) = (&check.drain, &lowered.ops[check.op].action) {
+                writeln!(f, "; exit.{index} hands on the registers as they were when its check issued")?;
+                self.block(f, &format!("exit.{index}"), drain, &mut Vec::new())?;
+                self.resume(f, exit, &check.inputs)?;
+            }
+        }
+        Ok(())
+    }
+}
