@@ -1,16 +1,24 @@
 //! Readers and writers: problem files to and from [`Problem`](crate::problem::Problem), and source code to IR.
 
+#[cfg(feature = "source")]
+mod builder;
+#[cfg(feature = "source")]
+pub mod c;
 pub mod dot;
 mod export;
 pub mod graphml;
 pub mod json;
 mod names;
+#[cfg(feature = "source")]
+mod source;
 pub mod ssp;
 
 use std::path::Path;
 
 pub use export::Inexpressible;
 pub(crate) use names::UniqueNames;
+#[cfg(feature = "source")]
+pub use source::Source;
 
 use crate::input::InputError;
 

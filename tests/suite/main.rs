@@ -1,4 +1,6 @@
 //! Tests that drive the `modsched` binary as a user does.
 
+mod c_frontend;
+mod native;
 mod schedule;
 mod support;

@@ -1,0 +1,137 @@
+//! Declarations of types, globals and local variables.
+
+use lang_c::ast::{Declaration, Initializer, StorageClassSpecifier};
+use lang_c::span::Node;
+
+use super::initializers::Piece;
+use super::{Fault, Lowered, Lowerer, Place, Symbol, unsupported};
+use crate::frontend::c::ctype::{CType, Kind, LAYOUT, Length, Qualifiers};
+use crate::ir::{Datum, Global, GlobalId, Op, Opcode, Relocation, Type, ValueId};
+
+/// The furthest into a global that an initializer may reach.
+const MAX_INITIALIZER_BYTES: u64 = 1 << 26;
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn declaration(&mut self, declaration: &'a Node<Declaration>) -> Lowered<()> {
+        use StorageClassSpecifier::{Extern, Static, Typedef};
+        let specifiers = self.specifiers(&declaration.node.specifiers)?;
+        for Node { node: item, span } in &declaration.node.declarators {
+            self.locate(*span);
+            let declared = self.declarator(&specifiers, Some(&item.declarator))?;
+            let (name, ty, initializer) = (declared.name.unwrap_or_default(), declared.ty, item.initializer.as_ref());
+            match &specifiers.storage {
+                // An alignment on a type name would change the layout of every structure that uses it.
+                Some(Typedef)
+                    if declared.attributes.align.is_some_and(|bytes| ty.layout().is_ok_and(|own| own.1 != bytes)) =>
+                {
+                    self.scopes.declare(name, Symbol::Type(Kind::Unsupported("a type with its own alignment").into()));
+                }
+                Some(Typedef) => self.scopes.declare(name, Symbol::Type(ty)),
+                _ if matches!(ty.kind, Kind::Function(_)) => self.scopes.declare(name, Symbol::Function(ty)),
+                Some(Extern) if initializer.is_none() => self.declare_global(name, ty, 0).map(drop)?,
+                storage if self.scopes.depth() == 0 || *storage == Some(Static) => {
+                    self.define_global(name, ty, initializer)?
+                }
+                _ => self.define_local(name, ty, initializer)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Declares `name` as the global of that name in the scope at `depth`, or else as a new one.
+    fn declare_global(&mut self, name: &str, mut ty: CType, depth: usize) -> Lowered<GlobalId> {
+        let id = match self.scopes.get_at(name, depth) {
+            Some(Symbol::Global(id, earlier)) => {
+                ty = if ty.layout().is_ok() { ty } else { earlier.clone() };
+                *id
+            }
+            _ => self.source.module.globals.push(Global { name: name.into(), ..Global::default() }),
+        };
+        let global = &mut self.source.module.globals[id];
+        global.size = ty.layout().ok().map(|(size, _)| size);
+        global.constant = ty.is(Qualifiers::CONST) && !ty.is(Qualifiers::VOLATILE);
+        self.scopes.declare(name, Symbol::Global(id, ty));
+        Ok(id)
+    }
+
+    fn define_global(&mut self, name: &str, mut ty: CType, initializer: Option<&'a Node<Initializer>>) -> Lowered<()> {
+        let id = self.declare_global(name, ty.clone(), self.scopes.depth())?;
+        let Some(initializer) = initializer else {
+            self.source.module.globals[id].initializer.get_or_insert_default();
+            return Ok(());
+        };
+        self.source.module.globals[id].initializer = None;
+        let pieces = self.unevaluated(|this| this.initializer(&mut ty, initializer));
+        self.declare_global(name, ty, self.scopes.depth())?;
+        match pieces.and_then(|pieces| self.image(&pieces)) {
+            Ok((bytes, relocations)) => {
+                let global = &mut self.source.module.globals[id];
+                (global.initializer, global.relocations) = (Some(bytes), relocations);
+                Ok(())
+            }
+            // The contents stay unknown, like those of a global from another file.
+            Err(Fault::Unsupported(_)) => Ok(()),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    /// The bytes and addresses that constant pieces amount to.
+    fn image(&self, pieces: &[Piece]) -> Lowered<(Vec<u8>, Vec<Relocation>)> {
+        let (mut bytes, mut relocations) = (Vec::new(), Vec::new());
+        for Piece { field, value } in pieces {
+            let ty = field.ty.ir();
+            if !field.ty.is_scalar() || field.offset > MAX_INITIALIZER_BYTES {
+                return unsupported("this initializer");
+            }
+            bytes.resize(bytes.len().max((field.offset + ty.bytes()) as usize), 0);
+            let target = &mut bytes[field.offset as usize..][..ty.bytes() as usize];
+            match (self.frame.code.function.as_constant(value.id), field.bits) {
+                (Some(datum), None) => LAYOUT.encode(ty, datum, target),
+                (Some(datum), Some(bits)) => {
+                    let merged =
+                        LAYOUT.decode(ty, target).bits() | Type::int(bits.width).wrap(datum.bits()) << bits.shift;
+                    LAYOUT.encode(ty, &Datum::Scalar(merged), target);
+                }
+                (None, _) => {
+                    let (target, addend) = self.constant_address(value.id).ok_or("this initializer")?;
+                    relocations.push(Relocation { offset: field.offset, target, addend });
+                }
+            }
+        }
+        Ok((bytes, relocations))
+    }
+
+    /// The global that `address` points into, and how far.
+    pub(super) fn constant_address(&self, mut address: ValueId) -> Option<(GlobalId, i64)> {
+        let function = &self.frame.code.function;
+        let mut offset = 0_i64;
+        loop {
+            let inst = &function[address];
+            match inst.op {
+                Op::Global(global) => return Some((global, offset)),
+                Op::Pure(Opcode::PtrAdd) => offset = offset.wrapping_add(function.as_int(inst.args[1])? as i64),
+                _ => return None,
+            }
+            address = inst.args[0];
+        }
+    }
+
+    fn define_local(&mut self, name: &str, mut ty: CType, initializer: Option<&'a Node<Initializer>>) -> Lowered<()> {
+        let sized_by_initializer = matches!(ty.kind, Kind::Array(_, Length::Unknown));
+        // An object of an unsupported type needs no size, since every use of it is unsupported too.
+        let bytes = self.size_of(&ty).unwrap_or_else(|_| self.code().function.int(LAYOUT.offset(), 0));
+        let address = self.allocate(bytes, Some(name));
+        self.scopes.declare(name, Symbol::Local(Place::new(address, ty.clone())));
+        let Some(initializer) = initializer else { return Ok(()) };
+        let failed = self.recover(initializer.span, Type::VOID, |this| {
+            let pieces = this.initializer(&mut ty, initializer)?;
+            if sized_by_initializer {
+                this.code().function[address].args[0] = this.size_of(&ty)?;
+                this.scopes.declare(name, Symbol::Local(Place::new(address, ty.clone())));
+            }
+            this.initialize(&Place::new(address, ty), pieces)
+        })?;
+        failed.into_iter().for_each(|stand_in| self.code().function[stand_in].args.push(address));
+        Ok(())
+    }
+}

@@ -1,0 +1,254 @@
+//! Typing and lowering in one walk of the syntax tree. Every variable starts in memory; `passes` promotes it.
+
+mod builtins;
+mod calls;
+mod conditions;
+mod declarations;
+mod declarators;
+mod expressions;
+mod functions;
+mod initializers;
+mod literals;
+mod operators;
+mod places;
+mod records;
+mod scopes;
+mod specifiers;
+mod statements;
+
+use lang_c::ast::{ExternalDeclaration, TranslationUnit};
+use lang_c::span::Span;
+use rustc_hash::FxHashMap;
+
+use super::ctype::{BitField, CType, LAYOUT};
+use super::text::Text;
+use super::{nesting, pragmas};
+use crate::frontend::Source;
+use crate::frontend::builder::Builder;
+use crate::ir::{BlockId, Function, FunctionId, Inst, Module, Op, Terminator, Type, ValueId};
+use functions::Definition;
+use scopes::{Scopes, Symbol};
+use statements::Jumps;
+
+/// Why some code cannot be lowered.
+#[derive(Debug)]
+enum Fault {
+    /// It is C that is not modelled. Only the loops that hold it are lost.
+    Unsupported(String),
+    /// It is not C. Its function is lost.
+    Invalid(String),
+}
+
+type Lowered<T> = Result<T, Fault>;
+
+fn unsupported<T>(what: &str) -> Lowered<T> {
+    Err(Fault::Unsupported(what.into()))
+}
+
+fn invalid<T>(message: impl Into<String>) -> Lowered<T> {
+    Err(Fault::Invalid(message.into()))
+}
+
+impl From<&'static str> for Fault {
+    fn from(what: &'static str) -> Fault {
+        Fault::Unsupported(what.into())
+    }
+}
+
+/// The result of an expression. That of a structure is its address.
+#[derive(Clone)]
+struct Value {
+    id: ValueId,
+    ty: CType,
+}
+
+/// An object, or a part of one, that an expression names.
+#[derive(Clone)]
+struct Place {
+    address: ValueId,
+    ty: CType,
+    bits: Option<BitField>,
+}
+
+impl Place {
+    fn new(address: ValueId, ty: CType) -> Place {
+        Place { address, ty, bits: None }
+    }
+}
+
+/// The state of the function being lowered.
+struct Frame {
+    code: Builder,
+    result: CType,
+    /// Where a structure that is returned goes.
+    result_address: Option<ValueId>,
+    /// The lengths of variable-length arrays.
+    lengths: Vec<ValueId>,
+    jumps: Jumps,
+    loop_depth: u32,
+}
+
+impl Frame {
+    /// Code starts in a block of its own, so that the entry holds just the allocas.
+    fn new(function: Function, result: CType) -> Frame {
+        let mut code = Builder::new(function, LAYOUT);
+        let start = code.function.add_block();
+        code.finish(Terminator::Jump(start));
+        code.block = start;
+        Frame { code, result, result_address: None, lengths: Vec::new(), jumps: Jumps::default(), loop_depth: 0 }
+    }
+
+    /// A frame for constant expressions outside any function.
+    fn scratch() -> Frame {
+        Frame::new(Function::new("", Type::VOID), super::ctype::Kind::Void.into())
+    }
+}
+
+struct Lowerer<'a> {
+    text: &'a Text,
+    source: Source,
+    scopes: Scopes,
+    frame: Frame,
+    definitions: FxHashMap<&'a str, Definition<'a>>,
+    /// Functions that have an id and no body yet.
+    pending: Vec<(FunctionId, &'a str)>,
+    packing: Vec<(usize, Option<u64>)>,
+    /// The offset of the construct being lowered, which is where a fault is reported.
+    offset: usize,
+}
+
+/// Lowers the user's functions, and those from headers that they need.
+pub(super) fn lower(text: &Text, unit: &TranslationUnit) -> Source {
+    let mut lowerer = Lowerer::new(text);
+    lowerer.translation_unit(unit);
+    lowerer.source
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(text: &'a Text) -> Lowerer<'a> {
+        let module = Module { layout: LAYOUT, tag_parents: places::tag_parents(), ..Module::default() };
+        Lowerer {
+            text,
+            source: Source { module, ..Source::default() },
+            scopes: Scopes::default(),
+            frame: Frame::scratch(),
+            definitions: FxHashMap::default(),
+            pending: Vec::new(),
+            packing: pragmas::packing(text),
+            offset: 0,
+        }
+    }
+
+    fn translation_unit(&mut self, unit: &'a TranslationUnit) {
+        for item in &unit.0 {
+            self.locate(item.span);
+            let outcome = match &item.node {
+                ExternalDeclaration::Declaration(declaration) => self.declaration(declaration),
+                ExternalDeclaration::FunctionDefinition(definition) => self.declare_function(definition),
+                ExternalDeclaration::StaticAssert(_) => Ok(()),
+            };
+            self.report(outcome);
+        }
+        let mut done = 0;
+        while let Some(&(id, name)) = self.pending.get(done) {
+            self.define_function(id, name);
+            done += 1;
+        }
+    }
+
+    /// Records the fault of a whole declaration or function, unless it is in a system header.
+    fn report(&mut self, outcome: Lowered<()>) {
+        match outcome {
+            _ if self.text.files[self.text.line_at(self.offset).file].is_system_header => {}
+            Err(Fault::Invalid(message)) => self.source.errors.push(self.text.error(self.offset, &message)),
+            Err(Fault::Unsupported(what)) => self.note_unsupported(&what),
+            Ok(()) => {}
+        }
+    }
+
+    fn note_unsupported(&mut self, what: &str) {
+        self.note(self.offset, &format!("{what} is not supported"), true);
+    }
+
+    fn note(&mut self, offset: usize, title: &str, suggest_clang: bool) {
+        /// More would bury the results.
+        const MAX_NOTES: usize = 100;
+        if self.source.notes.len() < MAX_NOTES {
+            self.source.notes.push(self.text.snippet(offset, title, suggest_clang));
+        }
+    }
+
+    /// Attributes the next instructions, and any fault, to the code at `span`.
+    fn locate(&mut self, span: Span) {
+        if span.start < self.text.code.len() {
+            self.offset = span.start;
+            self.frame.code.line = self.text.line_at(span.start).number;
+        }
+    }
+
+    fn code(&mut self) -> &mut Builder {
+        &mut self.frame.code
+    }
+
+    fn new_block(&mut self) -> BlockId {
+        self.code().function.add_block()
+    }
+
+    /// Falls through to `block`, and goes on there.
+    fn enter(&mut self, block: BlockId) {
+        self.leave(Terminator::Jump(block), block);
+    }
+
+    /// Ends the current block, and goes on in `next`.
+    fn leave(&mut self, terminator: Terminator, next: BlockId) {
+        self.code().finish(terminator);
+        self.code().block = next;
+    }
+
+    /// A new local object. One of constant size is made once, on entry to the function.
+    fn allocate(&mut self, bytes: ValueId, name: Option<&str>) -> ValueId {
+        let code = self.code();
+        let block = if code.function.as_int(bytes).is_some() { Function::ENTRY } else { code.block };
+        let alloca = Inst::new(Op::Alloca, LAYOUT.pointer(), &[bytes]).at_line(code.line);
+        code.function.append(block, Inst { name: name.map(Into::into), ..alloca })
+    }
+
+    /// Runs `lower` on the code at `span`. If that is unsupported, its instructions are replaced by one that may do
+    /// anything to the variables that it names, and this returns a value of type `ty` from it.
+    fn recover(
+        &mut self,
+        span: Span,
+        ty: Type,
+        lower: impl FnOnce(&mut Self) -> Lowered<()>,
+    ) -> Lowered<Option<ValueId>> {
+        let (block, depth) = (self.frame.code.block, self.scopes.depth());
+        let length = self.frame.code.function[block].insts.len();
+        let what = match lower(self) {
+            Err(Fault::Unsupported(what)) => what,
+            outcome => return outcome.map(|()| None),
+        };
+        if self.frame.loop_depth > 0 {
+            self.note_unsupported(&what);
+        }
+        self.scopes.close_to(depth);
+        self.code().block = block;
+        self.code().function[block].insts.truncate(length);
+        let words = nesting::tokens(self.text.code.get(span.start..span.end).unwrap_or_default());
+        let named: Vec<ValueId> = words
+            .filter_map(|(_, word)| match self.scopes.get(word)? {
+                Symbol::Local(place) => Some(place.address),
+                _ => None,
+            })
+            .collect();
+        Ok(Some(self.code().unsupported(&what, ty, &named)))
+    }
+
+    /// Runs `lower` in a block that is never reached, as the operand of `sizeof` needs.
+    fn unevaluated<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let dead = self.new_block();
+        let live = std::mem::replace(&mut self.code().block, dead);
+        let result = lower(self);
+        self.code().block = live;
+        result
+    }
+}
