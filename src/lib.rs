@@ -35,4 +35,10 @@ pub mod codegen;
 pub mod driver;
 
 #[cfg(feature = "cli")]
+pub mod sweep;
+
+#[cfg(feature = "cli")]
+pub mod report;
+
+#[cfg(feature = "cli")]
 pub mod cli;

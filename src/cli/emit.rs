@@ -2,10 +2,10 @@
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{Configuration, Inputs};
+use super::flags::{Flags, Inputs, Single};
 use super::output::{Said, for_each_loop};
 use super::{Stop, Verdict};
-use crate::driver::{self, Schedulers, Unsolved};
+use crate::driver::{self, ReadOptions, Schedulers, Unsolved};
 use crate::frontend::{Inexpressible, dot, graphml, json, ssp};
 use crate::mii::rec_mii;
 use crate::problem::{Graph, Problem};
@@ -26,7 +26,7 @@ pub struct Command {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
-    configuration: Configuration,
+    flags: Flags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -45,11 +45,11 @@ enum Kind {
 
 impl Command {
     pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let (setting, _) = self.configuration.build(schedulers)?;
+        let Single { setting, read, .. } = self.flags.single(schedulers)?;
         if matches!(self.kind, Kind::Graphml | Kind::Resources) {
-            self.require_one_loop()?;
+            self.require_one_loop(&read)?;
         }
-        for_each_loop(&self.inputs, |subject| {
+        for_each_loop(&self.inputs, &read, |subject| {
             let written = subject.prepare(&setting).and_then(|prepared| {
                 self.kind.write(prepared.problem()).map_err(|refusal| Unsolved::Error(refusal.to_string()))
             });
@@ -57,9 +57,9 @@ impl Command {
         })
     }
 
-    fn require_one_loop(&self) -> Result<(), Stop> {
-        let (files, options) = (driver::find_files(&self.inputs.paths), self.inputs.read.options());
-        let subjects = driver::units(&files, &options).flat_map(driver::Unit::read);
+    fn require_one_loop(&self, read: &ReadOptions) -> Result<(), Stop> {
+        let files = driver::find_files(&self.inputs.paths);
+        let subjects = driver::units(&files, read).flat_map(driver::Unit::read);
         let mut loops = subjects.filter(|subject| self.inputs.chooses(subject) && subject.content.is_ok());
         match (loops.next(), loops.next()) {
             (Some(first), Some(_)) => {

@@ -1,15 +1,14 @@
 //! The groups of flags that several commands share.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, value_parser};
+use clap::Args;
 
 use super::Stop;
-use crate::driver::{ReadOptions, RegisterLimit, Schedulers, Setting, Solver, Subject, Unsolved};
-use crate::modulo::{Objective, Options, SCHEDULERS};
-use crate::problem::limits::MAX_II;
+use crate::driver::{ReadOptions, Schedulers, Setting, Solver, Subject, Unsolved};
+use crate::modulo::SCHEDULERS;
+use crate::resources::Override;
+use crate::sweep::{Experiment, Grid, Scalar, SchedulerEntry};
 
 /// Which loops to read.
 #[derive(Args)]
@@ -20,8 +19,6 @@ pub struct Inputs {
     /// Only the loop of this name, or the loops of this function
     #[arg(long = "loop", value_name = "NAME")]
     only: Option<String>,
-    #[command(flatten)]
-    pub read: ReadFlags,
 }
 
 impl Inputs {
@@ -41,102 +38,191 @@ impl Inputs {
     }
 }
 
-/// How to read files.
+/// The settings of an experiment. Only `sweep` takes more than one value for an axis.
 #[derive(Args)]
-#[command(next_help_heading = "Reading")]
-pub struct ReadFlags {
-    /// The resource model for .graphml files; repeat for several [default: found by file name]
-    #[arg(long, value_name = "FILE")]
-    pub resources: Vec<PathBuf>,
+pub struct Flags {
+    #[command(flatten)]
+    machine: MachineFlags,
+    #[command(flatten)]
+    search: SearchFlags,
+    #[command(flatten)]
+    transform: TransformFlags,
+    #[command(flatten)]
+    read: ReadFlags,
 }
 
-impl ReadFlags {
-    pub fn options(&self) -> ReadOptions {
-        ReadOptions { resources: self.resources.clone() }
-    }
+#[derive(Args)]
+#[command(next_help_heading = "Machine")]
+struct MachineFlags {
+    /// A built-in machine (see `machine list`) or a file [default: vliw4]
+    #[arg(long, short, value_name = "NAME|FILE", value_delimiter = ',')]
+    machine: Vec<String>,
+    /// Change a parameter of the machine, as in units.mem=3
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Override>,
+    /// The size of every register file [default: the machine's]
+    #[arg(long, value_name = "N|unlimited", value_delimiter = ',')]
+    registers: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Scheduling")]
+struct SearchFlags {
+    #[arg(long, short, value_name = "NAME[:KEY=VALUE...]", help = scheduler_names(), long_help = scheduler_help())]
+    scheduler: Vec<String>,
+    /// The seed for schedulers that take one
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    seed: Vec<u32>,
+    /// The most stages that a schedule may have
+    #[arg(long, value_name = "N")]
+    max_stages: Option<u32>,
+    /// Try only this II
+    #[arg(long, value_name = "N", conflicts_with = "max_ii")]
+    ii: Option<u32>,
+    /// Try no II above this
+    #[arg(long, value_name = "N")]
+    max_ii: Option<u32>,
+    /// What to minimise at the best II
+    #[arg(long, value_parser = ["registers", "length"], ignore_case = true)]
+    objective: Option<String>,
+    /// Scale the work budget; results still repeat exactly [default: 1]
+    #[arg(long, value_name = "FACTOR")]
+    effort: Option<f64>,
+    /// Stop each loop's search after this long, as in 2, 1.5s or 200ms
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_limit: Option<f64>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Transformations")]
+struct TransformFlags {
+    /// The unroll-and-jam factor [default: auto]
+    #[arg(long, value_name = "auto|off|llvm|N", value_delimiter = ',')]
+    jam: Vec<String>,
+    /// The inner loop's unroll factor [default: auto]
+    #[arg(long, value_name = "auto|off|N", value_delimiter = ',')]
+    unroll: Vec<String>,
+    /// How conditions are compiled [default: auto]
+    #[arg(long, value_name = "auto|cmov|branch|llvm", value_delimiter = ',')]
+    select: Vec<String>,
+    /// How often a condition goes its less likely way, from 0 to 0.5 [default: from hints, else 0.5]
+    #[arg(long, value_name = "RATE", value_delimiter = ',')]
+    mispredict_rate: Vec<f64>,
+    /// The trip count to assume where it is unknown [default: 100]
+    #[arg(long, value_name = "N")]
+    trip_count: Option<u32>,
+    /// The most ops that a transformed loop may have
+    #[arg(long, value_name = "OPS")]
+    max_code_size: Option<u32>,
+    /// Fuse multiplies with adds, which changes rounding
+    #[arg(long)]
+    fp_contract: bool,
+    /// Split floating-point reductions, which changes rounding
+    #[arg(long)]
+    reassociate: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+struct ReadFlags {
+    /// Define a macro for C files
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Look for C headers in this folder
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// The resource model for .graphml files; repeat for several [default: found by file name]
+    #[arg(long, value_name = "FILE")]
+    resources: Vec<PathBuf>,
 }
 
 /// One setting and one scheduler.
-#[derive(Args)]
-#[command(next_help_heading = "Scheduling")]
-pub struct Configuration {
-    #[arg(long, default_value = SCHEDULERS[0].name, value_name = "NAME[:KEY=VALUE...]")]
-    #[arg(help = "The scheduler, with any parameters", long_help = scheduler_help())]
-    scheduler: String,
-    /// The size of every register file [default: the machine's]
-    #[arg(long, value_name = "N|unlimited")]
-    registers: Option<RegisterLimit>,
-    #[command(flatten)]
-    search: SearchFlags,
+pub struct Single {
+    pub setting: Setting,
+    pub solver: Solver,
+    pub read: ReadOptions,
 }
 
-impl Configuration {
-    pub fn build(&self, schedulers: &Schedulers) -> Result<(Setting, Solver), Stop> {
-        let solver = schedulers.solver(&self.scheduler, None, self.search.options()).map_err(Stop::Usage)?;
-        Ok((Setting { registers: self.registers, max_stages: self.search.max_stages }, solver))
+impl Flags {
+    pub fn single(&self, schedulers: &Schedulers) -> Result<Single, Stop> {
+        let experiment = self.apply(Experiment::default());
+        let single = Grid::new(&experiment, schedulers)?.into_single();
+        let (setting, solver) = single.ok_or(Stop::Usage("only `sweep` takes several values for a flag".into()))?;
+        Ok(Single { setting, solver, read: experiment.read_options() })
+    }
+
+    /// The experiment, with each flag that was given in place of its own value.
+    pub fn apply(&self, base: Experiment) -> Experiment {
+        let Self { machine, search, transform, read } = self;
+        let texts = |values: &[String]| values.iter().cloned().map(Scalar::Text).collect::<Vec<_>>();
+        let mut vary = base.vary;
+        vary.extend(machine.set.iter().map(|Override { path, value }| (path.clone(), values_of(value))));
+        let schedulers = search.scheduler.iter().flat_map(|list| split_schedulers(list)).map(SchedulerEntry::Spec);
+        Experiment {
+            vary,
+            machines: or(machine.machine.clone(), base.machines),
+            registers: or(texts(&machine.registers), base.registers),
+            schedulers: or(schedulers.collect(), base.schedulers),
+            seeds: or(search.seed.clone(), base.seeds),
+            max_stages: search.max_stages.or(base.max_stages),
+            ii: search.ii.or(base.ii),
+            max_ii: search.max_ii.or(base.max_ii),
+            objective: search.objective.clone().or(base.objective),
+            effort: search.effort.or(base.effort),
+            time_limit: search.time_limit.or(base.time_limit),
+            jam: or(texts(&transform.jam), base.jam),
+            unroll: or(texts(&transform.unroll), base.unroll),
+            select: or(texts(&transform.select), base.select),
+            mispredict_rates: or(transform.mispredict_rate.clone(), base.mispredict_rates),
+            trip_count: transform.trip_count.or(base.trip_count),
+            max_code_size: transform.max_code_size.or(base.max_code_size),
+            fp_contract: transform.fp_contract || base.fp_contract,
+            reassociate: transform.reassociate || base.reassociate,
+            defines: [base.defines, read.defines.clone()].concat(),
+            include_dirs: [read.include_dirs.clone(), base.include_dirs].concat(),
+            resources: or(read.resources.clone(), base.resources),
+            ..base
+        }
     }
 }
 
-pub fn scheduler_help() -> String {
+fn or<T>(given: Vec<T>, base: Vec<T>) -> Vec<T> {
+    if given.is_empty() { base } else { given }
+}
+
+/// Splits on commas, but for those of a TOML array or table.
+fn values_of(list: &str) -> Vec<Scalar> {
+    let values = list.splitn(if list.starts_with(['[', '{']) { 1 } else { usize::MAX }, ',').map(str::trim);
+    values.map(|value| value.parse().map_or_else(|_| Scalar::Text(value.into()), Scalar::Integer)).collect()
+}
+
+/// Splits on commas, but for those in a command, which runs to the end of the list.
+fn split_schedulers(list: &str) -> Vec<String> {
+    let named = list.split(',').take_while(|spec| !spec.trim_start().starts_with("exec:")).count();
+    list.splitn(named + 1, ',').map(String::from).collect()
+}
+
+fn scheduler_names() -> String {
+    let names: Vec<_> = SCHEDULERS.iter().map(|info| info.name).collect();
+    format!("{} or exec:COMMAND [default: {}]", names.join(", "), names[0])
+}
+
+fn scheduler_help() -> String {
     let lines = SCHEDULERS.iter().map(|info| match info.parameters {
         [] => format!("\n  {:6} {}", info.name, info.summary),
         parameters => format!("\n  {:6} {} ({})", info.name, info.summary, parameters.join(", ")),
     });
-    let external = "\n  exec:COMMAND  a program that reads problems and writes schedules as JSON lines";
     format!(
-        "The scheduler, with any parameters, as in ims:budget=6:priority=height{}{external}",
+        "The scheduler, with any parameters, as in ims:budget=6:priority=height [default: {}]{}\n  \
+         exec:COMMAND  a program that reads problems and writes schedules as JSON lines",
+        SCHEDULERS[0].name,
         lines.collect::<String>()
     )
 }
 
-/// What is asked of every scheduler.
-#[derive(Args)]
-pub struct SearchFlags {
-    /// The most stages that a schedule may have
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    pub max_stages: Option<u32>,
-    /// Try only this II
-    #[arg(long, value_name = "N", value_parser = ii(), conflicts_with = "max_ii")]
-    pub ii: Option<u32>,
-    /// Try no II above this
-    #[arg(long, value_name = "N", value_parser = ii())]
-    pub max_ii: Option<u32>,
-    /// What to minimise at the best II
-    #[arg(long, value_parser = objective(), ignore_case = true)]
-    pub objective: Option<Objective>,
-    /// Scale the work budget; results still repeat exactly [default: 1]
-    #[arg(long, value_name = "FACTOR", value_parser = positive)]
-    pub effort: Option<f64>,
-    /// Stop each loop's search after this long, as in 2, 1.5s or 200ms
-    #[arg(long, value_name = "SECONDS", value_parser = duration)]
-    pub time_limit: Option<Duration>,
-}
-
-impl SearchFlags {
-    fn options(&self) -> Options {
-        let Self { ii, max_ii, objective, effort, time_limit, .. } = *self;
-        Options { min_ii: ii, max_ii: ii.or(max_ii), objective, effort: effort.unwrap_or(1.0), time_limit }
+fn seconds(text: &str) -> Result<f64, std::num::ParseFloatError> {
+    match text.strip_suffix("ms") {
+        Some(milliseconds) => Ok(milliseconds.parse::<f64>()? / 1e3),
+        None => text.strip_suffix('s').unwrap_or(text).parse(),
     }
-}
-
-fn ii() -> impl TypedValueParser<Value = u32> {
-    value_parser!(u32).range(1..=i64::from(MAX_II))
-}
-
-fn objective() -> impl TypedValueParser<Value = Objective> {
-    let named =
-        |name: String| if name.eq_ignore_ascii_case("length") { Objective::Length } else { Objective::Registers };
-    PossibleValuesParser::new(["registers", "length"]).map(named)
-}
-
-fn positive(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0).ok_or("expected a number above 0".into())
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = match text.strip_suffix("ms") {
-        Some(milliseconds) => positive(milliseconds)? / 1e3,
-        None => positive(text.strip_suffix('s').unwrap_or(text))?,
-    };
-    Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string())
 }

@@ -2,8 +2,13 @@
 
 mod emit;
 mod flags;
+mod generate;
+mod machine;
 mod output;
+mod results;
 mod schedule;
+mod slurm;
+mod sweep;
 mod text;
 
 use std::io::{self, Write};
@@ -14,11 +19,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::driver::{Schedulers, thread_pool};
 use crate::input::InputError;
+use crate::sweep::SweepError;
 
 const EXAMPLES: &str = "\
 Examples:
   modsched schedule fir.c --machine c674x      schedule each innermost loop
   modsched emit fir.c --as c > fast.c          write the pipelined loops as C
+  modsched sweep data/kernels --out results    write a CSV, plots and a page
 
 Exit status: 0 if all input was read, 1 if some was bad or a check failed, 2 for bad usage.";
 
@@ -37,6 +44,13 @@ struct Arguments {
 enum Command {
     Schedule(schedule::Command),
     Emit(emit::Command),
+    Sweep(sweep::Command),
+    Report(results::Report),
+    Compare(results::Compare),
+    Merge(results::Merge),
+    Slurm(slurm::Command),
+    Generate(generate::Command),
+    Machine(machine::Command),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(modsched completions bash)")]
     Completions {
@@ -62,6 +76,17 @@ enum Stop {
     Input(#[from] InputError),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
+    #[error("{0}")]
+    Failure(String),
+}
+
+impl From<SweepError> for Stop {
+    fn from(error: SweepError) -> Self {
+        match error {
+            SweepError::Setting(message) => Self::Usage(message),
+            other => Self::Failure(other.to_string()),
+        }
+    }
 }
 
 /// Runs the `modsched` command on the process's arguments.
@@ -89,6 +114,13 @@ impl Command {
         match self {
             Self::Schedule(command) => command.run(schedulers),
             Self::Emit(command) => command.run(schedulers),
+            Self::Sweep(command) => command.run(schedulers),
+            Self::Report(command) => command.run(),
+            Self::Compare(command) => command.run(),
+            Self::Merge(command) => command.run(),
+            Self::Slurm(command) => command.run(schedulers),
+            Self::Generate(command) => command.run(),
+            Self::Machine(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "modsched", &mut script);

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::flags::Inputs;
 use super::{Stop, Verdict};
-use crate::driver::{self, Subject, Unsolved};
+use crate::driver::{self, ReadOptions, Subject, Unsolved};
 
 /// Prints an error, in colour on a terminal.
 pub fn complain(message: &dyn Display) {
@@ -65,13 +65,17 @@ impl Said {
 }
 
 /// Works on every chosen loop in parallel, and prints in input order.
-pub fn for_each_loop(inputs: &Inputs, work: impl Fn(&Subject) -> Said + Sync) -> Result<Verdict, Stop> {
-    let (files, options) = (driver::find_files(&inputs.paths), inputs.read.options());
+pub fn for_each_loop(
+    inputs: &Inputs,
+    options: &ReadOptions,
+    work: impl Fn(&Subject) -> Said + Sync,
+) -> Result<Verdict, Stop> {
+    let files = driver::find_files(&inputs.paths);
     let (mut verdict, mut found) = (Verdict::Clean, false);
     let work = |unit: driver::Unit| -> Vec<Said> {
         unit.read().par_iter().filter(|subject| inputs.chooses(subject)).map(&work).collect()
     };
-    driver::for_each_in_order(driver::units(&files, &options), work, |all| {
+    driver::for_each_in_order(driver::units(&files, options), work, |all| {
         for said in all {
             found = true;
             if said.print()? == Verdict::Faulty {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{Configuration, Inputs};
+use super::flags::{Flags, Inputs, Single};
 use super::output::{Said, for_each_loop};
 use super::{Stop, Verdict, text};
 use crate::driver::{Row, Schedulers, Unsolved};
@@ -25,7 +25,7 @@ pub struct Command {
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
-    configuration: Configuration,
+    flags: Flags,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -41,11 +41,11 @@ enum Format {
 
 impl Command {
     pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let (setting, solver) = self.configuration.build(schedulers)?;
+        let Single { setting, solver, read } = self.flags.single(schedulers)?;
         if self.format == Format::Csv {
             writeln!(io::stdout(), "{}", Row::COLUMNS.join(","))?;
         }
-        for_each_loop(&self.inputs, |subject| {
+        for_each_loop(&self.inputs, &read, |subject| {
             let prepared = subject.prepare(&setting);
             let (row, solved) = Row::solve(subject, &setting, &prepared, &solver);
             let text = match self.format {

@@ -1,6 +1,7 @@
 //! A scheduler in another process, which reads a problem and writes an answer, each as one line of JSON.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -18,16 +19,21 @@ const GRACE: Duration = Duration::from_millis(200);
 
 /// A command, and those of its processes that are idle. Each busy thread has a process of its own.
 pub struct External {
-    pub command: Vec<String>,
+    command: Vec<String>,
+    folder: PathBuf,
     seed: Option<u64>,
     idle: Mutex<Vec<Process>>,
 }
 
 impl External {
-    pub fn new(command: &str, seed: Option<u64>) -> Result<Self, String> {
+    pub fn new(command: &str, folder: &Path, seed: Option<u64>) -> Result<Self, String> {
         let words = shlex::split(command).filter(|words| !words.is_empty());
         let command = words.ok_or_else(|| format!("`{command}` is not a command: it is empty or has an open quote"))?;
-        Ok(Self { command, seed, idle: Mutex::default() })
+        Ok(Self { command, folder: Path::new(".").join(folder), seed, idle: Mutex::default() })
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.command.iter().map(|word| self.folder.join(word)).filter(|path| path.is_file()).collect()
     }
 
     /// Asks for a schedule and checks it. A process that misbehaves is ended, and the next problem gets a new one.
@@ -56,6 +62,7 @@ impl External {
     fn start(&self) -> Result<Process, String> {
         let mut child = Command::new(&self.command[0])
             .args(&self.command[1..])
+            .current_dir(&self.folder)
             .envs(self.seed.map(|seed| ("MODSCHED_SEED", seed.to_string())))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -22,4 +22,4 @@ pub use phases::{Prepared, Solved, Unsolved};
 pub use row::{Row, Status};
 pub use setting::{RegisterLimit, Setting};
 pub use solver::{Schedulers, Solver};
-pub use units::{Content, ReadOptions, Subject, Unit, units};
+pub use units::{Content, ReadOptions, Subject, Unit, spell_hash, units};

@@ -2,6 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::resources::Machine;
 
 /// A limit on every register file, in place of the machine's or the problem's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,9 +44,11 @@ impl fmt::Display for RegisterLimit {
     }
 }
 
-/// The limits under which loops are scheduled.
-#[derive(Clone, Debug, Default)]
+/// The machine, transformations and limits under which loops are scheduled.
+#[derive(Clone, Debug)]
 pub struct Setting {
+    /// The machine for source loops.
+    pub machine: Arc<Machine>,
     /// The limit on registers.
     pub registers: Option<RegisterLimit>,
     /// The limit on stages.

@@ -1,5 +1,6 @@
 //! Schedulers by name, wherever they live.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::external::External;
@@ -38,10 +39,10 @@ impl Schedulers {
     /// The solver that `spec` names. `seed` reaches the schedulers that take one.
     pub fn solver(&self, spec: &str, seed: Option<u64>, options: Options) -> Result<Solver, String> {
         let spec = spec.trim();
-        let solver = |label, engine| Solver { label, seed, options, engine };
         if let Some(command) = spec.strip_prefix("exec:") {
-            return Ok(solver(spec.into(), Engine::External(External::new(command, seed)?)));
+            return Solver::external(spec, command, Path::new(""), seed, options);
         }
+        let solver = |label, engine| Solver { label, seed, options, engine };
         if let Some((name, scheduler)) = self.added.iter().find(|(name, _)| name.eq_ignore_ascii_case(spec)) {
             return Ok(solver(name.clone(), Engine::Linked(Arc::clone(scheduler))));
         }
@@ -65,11 +66,22 @@ impl Solver {
         }
     }
 
-    /// The words of an external scheduler's command; none for any other.
-    pub fn command(&self) -> &[String] {
+    /// The files that an external scheduler's command names, such as its script.
+    pub fn files(&self) -> Vec<PathBuf> {
         match &self.engine {
-            Engine::Linked(_) => &[],
-            Engine::External(external) => &external.command,
+            Engine::Linked(_) => Vec::new(),
+            Engine::External(external) => external.files(),
         }
+    }
+
+    /// A solver that runs `command` in `folder`.
+    pub fn external(
+        label: &str,
+        command: &str,
+        folder: &Path,
+        seed: Option<u64>,
+        options: Options,
+    ) -> Result<Self, String> {
+        Ok(Self { label: label.into(), seed, options, engine: Engine::External(External::new(command, folder, seed)?) })
     }
 }

@@ -48,6 +48,11 @@ pub enum Content {
     Problem(Problem),
 }
 
+/// A hash as text. The prefix keeps spreadsheets from reading it as a number.
+pub fn spell_hash(hash: u64) -> String {
+    format!("x{hash:016x}")
+}
+
 /// The units of these files, in order. `.jsonl` files are streamed.
 pub fn units<'a>(
     files: &'a [Result<PathBuf, InputError>],
@@ -119,6 +124,11 @@ fn read_ssp(text: &str, file: &Arc<Path>) -> Result<Vec<Subject>, InputError> {
 }
 
 impl Subject {
+    /// Whether it is a source loop, to which machines and transformations apply.
+    pub fn is_source(&self) -> bool {
+        false
+    }
+
     fn new(name: String, file: &Arc<Path>, content: Result<Content, Unsolved>) -> Self {
         Self { name, file: Arc::clone(file), line: None, input_hash: None, content }
     }

@@ -4,3 +4,4 @@ mod c_frontend;
 mod native;
 mod schedule;
 mod support;
+mod sweep;

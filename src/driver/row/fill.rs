@@ -1,7 +1,7 @@
 //! Fills a row from what the phases found.
 
 use super::{Row, Status};
-use crate::driver::{Prepared, Setting, Solved, Solver, Subject, Unsolved};
+use crate::driver::{Prepared, Setting, Solved, Solver, Subject, Unsolved, spell_hash};
 use crate::modulo;
 
 impl Row {
@@ -20,8 +20,7 @@ impl Row {
             ops: prepared.as_ref().ok().map(|prepared| prepared.problem().ops.len() as u64),
             register_limit: setting.registers.map(|limit| limit.to_string()).unwrap_or_default(),
             seed: solver.seed,
-            // The prefix keeps spreadsheets from reading a hash as a number.
-            input_hash: subject.input_hash.map(|hash| format!("x{hash:016x}")).unwrap_or_default(),
+            input_hash: subject.input_hash.map(spell_hash).unwrap_or_default(),
             ..Self::default()
         };
         let solved = prepared.as_ref().map_err(Unsolved::clone).and_then(|prepared| prepared.solve(solver));

@@ -122,6 +122,10 @@ row! {
     unroll: Option<u32>,
     /// Expected steady-state cycles for one iteration of the original loop.
     cycles_per_iteration: Option<f64>,
+    /// Expected cycles for one iteration of the original loop, with all overheads.
+    cost: Option<f64>,
+    /// The cost with no transformation.
+    untransformed_cost: Option<f64>,
     /// The `--jam` setting.
     jam_policy: String,
     /// The `--unroll` setting.

@@ -1,0 +1,53 @@
+#!/usr/bin/env python3
+"""A modulo list scheduler that speaks modsched's protocol: one JSON problem in, one JSON answer out.
+
+modsched sweep data/kernels --out mine --scheduler 'auto,exec:python3 examples/list_scheduler.py'
+"""
+
+import json
+import sys
+from collections import Counter
+from typing import Any
+
+Problem = dict[str, Any]
+
+
+def needs(problem: Problem, op: dict[str, str], time: int, ii: int) -> Counter[tuple[str, int]]:
+    """The units that an op issued at `time` holds, by resource and slot."""
+    held: Counter[tuple[str, int]] = Counter()
+    for use in problem["classes"][op["class"]].get("uses", []):
+        for cycle in range(use.get("cycles", 1)):
+            held[use["resource"], (time + use.get("start", 0) + cycle) % ii] += use.get("units", 1)
+    return held
+
+
+def place(problem: Problem, ii: int) -> dict[str, int] | None:
+    """Puts each op, in order, at the first cycle that suits the ops before it."""
+    if any(ii in problem["classes"][op["class"]].get("bad_iis", []) for op in problem["ops"]):
+        return None
+    edges = [(edge["from"], edge["to"], edge["latency"] - edge["distance"] * ii) for edge in problem["edges"]]
+    times: dict[str, int] = {}
+    table: Counter[tuple[str, int]] = Counter()
+    for op in problem["ops"]:
+        earliest = max([0] + [times[a] + gap for a, b, gap in edges if b == op["name"] and a in times])
+        for time in range(earliest, earliest + ii):
+            held = needs(problem, op, time, ii)
+            if all(table[cell] + units <= problem["resources"][cell[0]] for cell, units in held.items()):
+                table.update(held)
+                times[op["name"]] = time
+                break
+        else:
+            return None
+    return times if all(times[b] >= times[a] + gap for a, b, gap in edges) else None
+
+
+def answer(problem: Problem) -> dict[str, Any]:
+    for ii in range(1, 200):
+        if times := place(problem, ii):
+            return {"ii": ii, "times": times}
+    return {"status": "failed"}
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(json.dumps(answer(json.loads(line))), flush=True)

@@ -1,0 +1,79 @@
+//! `modsched generate`.
+
+use std::io::{self, Write};
+use std::ops::RangeInclusive;
+
+use clap::{Args, value_parser};
+
+use super::{Stop, Verdict};
+use crate::driver::for_each_in_order;
+use crate::frontend::json;
+use crate::problem::limits::{MAX_DISTANCE, MAX_OPS};
+use crate::sweep::{Shape, Tables};
+
+/// With this many inputs for each op, the largest problem is still within the limit on edges.
+const MAX_FAN_IN: f64 = 40.0;
+
+const EXAMPLES: &str = "\
+Examples:
+  modsched generate --count 100 --ops 10-200 --seed 7 > random.jsonl
+  modsched generate --ops 40 --tables gapped --recurrences 0.3 > hard.jsonl";
+
+/// Write seeded random problems as JSON lines
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Command {
+    /// How many problems
+    #[arg(long, default_value_t = 1, value_name = "N")]
+    count: u32,
+    /// The same seed and shape give the same problems
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u32,
+    /// The ops in each problem
+    #[arg(long, default_value = "20", value_name = "N|MIN-MAX", value_parser = sizes)]
+    ops: RangeInclusive<usize>,
+    /// The mean number of inputs of an op
+    #[arg(long, default_value_t = 1.5, value_name = "MEAN", value_parser = |text: &str| up_to(text, MAX_FAN_IN))]
+    fan_in: f64,
+    /// How many ops back an op's inputs may lie: small for deep graphs, large for wide ones
+    #[arg(long, default_value_t = 8, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    reach: u32,
+    /// The share of ops that close a recurrence
+    #[arg(long, default_value_t = 0.1, value_name = "SHARE", value_parser = |text: &str| up_to(text, 1.0))]
+    recurrences: f64,
+    /// The most ops on the cycle that such an op closes
+    #[arg(long, default_value_t = 4, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    cycle_ops: u32,
+    /// The greatest distance of a recurrence
+    #[arg(long, default_value_t = 2, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_DISTANCE)))]
+    max_distance: u32,
+    /// The kind of reservation table
+    #[arg(long, value_enum, default_value_t = Tables::Simple, ignore_case = true)]
+    tables: Tables,
+}
+
+impl Command {
+    pub fn run(self) -> Result<Verdict, Stop> {
+        let Self { count, seed, ops, fan_in, reach, recurrences, cycle_ops, max_distance, tables } = self;
+        let (reach, cycle_ops) = (reach as usize, cycle_ops as usize);
+        let shape = Shape { ops, fan_in, reach, recurrences, cycle_ops, max_distance, tables };
+        let line = |number| json::to_string(&shape.problem(seed, number)) + "\n";
+        for_each_in_order(0..count, line, |line| io::stdout().write_all(line.as_bytes()))?;
+        Ok(Verdict::Clean)
+    }
+}
+
+fn sizes(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let (least, most) = text.split_once('-').unwrap_or((text, text));
+    match (least.parse(), most.parse()) {
+        (Ok(least @ 1..), Ok(most @ ..=MAX_OPS)) if least <= most => Ok(least..=most),
+        _ => Err(format!("expected N or MIN-MAX, from 1 to {MAX_OPS}")),
+    }
+}
+
+fn up_to(text: &str, limit: f64) -> Result<f64, String> {
+    text.parse()
+        .ok()
+        .filter(|value| (0.0..=limit).contains(value))
+        .ok_or(format!("expected a number from 0 to {limit}"))
+}

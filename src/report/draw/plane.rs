@@ -1,0 +1,110 @@
+//! Curves and points against two axes. Series differ in marker as well as colour, for printing in grey.
+
+use std::f64::consts::TAU;
+
+use plotters::prelude::*;
+use plotters::style::text_anchor::HPos;
+
+use super::axis::Ruler;
+use super::canvas::{Canvas, Drawn, Margins, Point, SWATCH, legend_height, rgb, text_width};
+use crate::report::chart::{Axis, Mark, PALETTE, Series};
+
+/// Each marker is a regular polygon: its corners, and how far it is turned.
+const MARKERS: [(u32, f64); 5] = [(16, 0.0), (4, 0.125), (3, 0.75), (4, 0.0), (3, 0.25)];
+const MARKERS_ON_STEPS: i32 = 5;
+
+pub fn draw<B: DrawingBackend>(canvas: &Canvas<B>, x: &Axis, y: &Axis, series: &[Series]) -> Drawn<B> {
+    let points = series.iter().flat_map(|series| &series.points);
+    let x_ruler = Ruler::around(x.scale, points.clone().map(|point| point.0));
+    let y_ruler = Ruler::around(y.scale, points.map(|point| point.1)).with_headroom();
+    let names = series.iter().map(|series| &*series.name);
+    let (margins, edge) = (Margins { top: legend_height(names.clone()), left: 66, right: 22 }, x_ruler.range.end);
+    let place = canvas.frame(&margins, (x_ruler, x.title), (y_ruler, y.title))?;
+    // The first series, usually the one of interest, is drawn last, on top.
+    for (number, (one, swatch)) in series.iter().zip(canvas.legend(names)?).enumerate().rev() {
+        let pen = Pen { canvas, number, color: rgb(PALETTE[number % PALETTE.len()]) };
+        let points: Vec<_> = one.points.iter().copied().map(&place).collect();
+        match &one.mark {
+            Mark::Steps => pen.steps(&points, place((edge, 0.0)), number as f64 / series.len() as f64)?,
+            Mark::Guide => {
+                canvas.area.draw(&PathElement::new(points, RGBColor(130, 130, 130).stroke_width(canvas.zoom as u32)))?
+            }
+            Mark::Dots => pen.markers(&points)?,
+            Mark::Line => pen.line(&points).and_then(|()| pen.markers(&points))?,
+            Mark::Labelled(labels) => pen.line(&points).and_then(|()| pen.labelled(&points, labels))?,
+        }
+        if let Some((x, y)) = swatch {
+            let half = SWATCH / 2 * canvas.zoom;
+            if one.mark != Mark::Dots {
+                pen.line(&[(x - half, y), (x + half, y)])?;
+            }
+            pen.markers(&[(x, y)])?;
+        }
+    }
+    Ok(())
+}
+
+struct Pen<'a, B: DrawingBackend> {
+    canvas: &'a Canvas<B>,
+    number: usize,
+    color: RGBColor,
+}
+
+impl<B: DrawingBackend> Pen<'_, B> {
+    fn line(&self, points: &[Point]) -> Drawn<B> {
+        let (Canvas { area, zoom }, mut points) = (self.canvas, points.to_vec());
+        points.dedup();
+        let style = self.color.stroke_width(2 * *zoom as u32);
+        if *zoom == 1 {
+            return area.draw(&PathElement::new(points, style));
+        }
+        // The bitmap back end draws spikes at the sharp joins of a thick path.
+        points.windows(2).try_for_each(|ends| area.draw(&PathElement::new(ends, style)))?;
+        points.iter().try_for_each(|&join| area.draw(&Circle::new(join, *zoom - 1, self.color.filled())))
+    }
+
+    fn markers(&self, points: &[Point]) -> Drawn<B> {
+        let (Canvas { area, zoom }, (corners, turn)) = (self.canvas, MARKERS[self.number % MARKERS.len()]);
+        let radius = f64::from(*zoom) * if corners > 4 { 3.0 } else { 5.0 };
+        points.iter().try_for_each(|&(x, y)| {
+            if corners > 4 {
+                return area.draw(&Circle::new((x, y), radius, self.color.filled()));
+            }
+            let angles = (0..corners).map(|corner| TAU * (f64::from(corner) / f64::from(corners) + turn));
+            let outline = angles
+                .map(|angle| (x + (radius * angle.cos()).round() as i32, y + (radius * angle.sin()).round() as i32));
+            area.draw(&Polygon::new(outline.collect::<Vec<_>>(), self.color.mix(0.85)))
+        })
+    }
+
+    /// A staircase from the floor to the right edge, with a few markers, which `stagger` keeps clear of other curves'.
+    fn steps(&self, corners: &[Point], (edge, floor): Point, stagger: f64) -> Drawn<B> {
+        let Some(&(start, _)) = corners.first() else { return Ok(()) };
+        let mut path = vec![(start, floor)];
+        for &(x, y) in corners.iter().chain(&[(edge, corners[corners.len() - 1].1)]) {
+            path.extend([(x, path[path.len() - 1].1), (x, y)]);
+        }
+        self.line(&path)?;
+        let marks = (0..MARKERS_ON_STEPS).map(|mark| {
+            let x =
+                start + (f64::from(edge - start) * (f64::from(mark) + stagger) / f64::from(MARKERS_ON_STEPS)) as i32;
+            (x, corners[corners.partition_point(|corner| corner.0 <= x) - 1].1)
+        });
+        self.markers(&marks.collect::<Vec<_>>())
+    }
+
+    /// Markers with labels to their lower left, where a Pareto front leaves room. One that would overlap the last is left out.
+    fn labelled(&self, points: &[Point], labels: &[String]) -> Drawn<B> {
+        self.markers(points)?;
+        let (zoom, mut last) = (self.canvas.zoom, None::<Point>);
+        for (&(x, y), label) in points.iter().zip(labels) {
+            let width = text_width(label) as i32 * zoom;
+            let at = ((x - 2 * zoom).max(width + 74 * zoom), y + 11 * zoom);
+            if last.is_none_or(|last| at.0 - width > last.0 + 4 * zoom || at.1 > last.1 + 13 * zoom) {
+                self.canvas.text(label, at, HPos::Right, &BLACK)?;
+                last = Some(at);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! What limits the loops, and what transformations and machines gain.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::{MAX_BARS, MAX_SERIES, shorten};
+use crate::report::chart::{Axis, Bar, Chart, Figure, Mark, PALETTE, Scale, Series};
+use crate::report::samples::Samples;
+use crate::report::statistics::{cost, failure_note, means, percent, planned, relative_cost};
+
+const MAX_BOTTLENECKS: usize = 12;
+
+pub fn bottlenecks(samples: &Samples) -> Option<Figure> {
+    let counts =
+        samples.cases.iter().filter(|case| case.ops.is_some()).map(|case| samples.text(case.bottleneck)).counts();
+    let whole = counts.values().sum();
+    let mut ranked: Vec<_> = counts.into_iter().sorted_by(|a, b| b.1.cmp(&a.1).then(a.0.cmp(b.0))).collect();
+    let caption = "What sets the MII: a recurrence, or the resource with the most work for each unit. A tie goes to the resource.";
+    let caption = caption.to_owned() + &shorten(&mut ranked, MAX_BOTTLENECKS);
+    let bars = ranked.iter().map(|&(name, count)| Bar {
+        name: if name.is_empty() { "(none)" } else { name }.into(),
+        values: vec![percent(count, whole)],
+        remark: count.to_string(),
+    });
+    let x = Axis::new("Share of problems (%)", Scale::Linear);
+    let chart = Chart::Bars { x, layers: vec![(String::new(), PALETTE[0])], bars: bars.collect() };
+    (whole > 0).then_some(Figure { title: "Bottlenecks", caption, chart })
+}
+
+pub fn gains(samples: &Samples) -> Option<Figure> {
+    let several_machines = !planned(samples).map(|(_, case)| case.machine).all_equal();
+    let several_policies = !planned(samples).map(|(_, case)| case.policy).all_equal();
+    let means = means(planned(samples), |_, case| (case.machine, case.policy), relative_cost);
+    let bars = means.iter().filter(|(_, mean)| mean.rows > 0).map(|(&(machine, policy), mean)| {
+        let parts = [(several_machines || !several_policies).then_some(machine), several_policies.then_some(policy)];
+        let (name, gain) = (parts.into_iter().flatten().map(|part| samples.text(part)).join(": "), 1.0 / mean.value());
+        Bar { name, values: vec![gain], remark: format!("{gain:.2}×") }
+    });
+    let mut bars: Vec<_> = bars.collect();
+    let caption = format!(
+        "Expected cycles with no transformation over those of the plan, as a geometric mean. {}{}",
+        failure_note(means.values()),
+        shorten(&mut bars, MAX_BARS)
+    );
+    let (x, layers) = (Axis::new("Speed-up over no transformation", Scale::Linear), vec![(String::new(), PALETTE[2])]);
+    (!bars.is_empty()).then_some(Figure {
+        title: "Gains from transformations",
+        caption,
+        chart: Chart::Bars { x, layers, bars },
+    })
+}
+
+pub fn mispredict_rate(samples: &Samples) -> Option<Figure> {
+    let rated = planned(samples).filter(|(_, case)| case.mispredict_rate.is_some());
+    let means = means(rated, |_, case| (case.machine, case.policy, case.mispredict_rate.map_or(0, f32::to_bits)), cost);
+    let several_machines = !means.keys().map(|key| key.0).all_equal();
+    let mut lines = IndexMap::<_, Vec<(f64, f64)>>::new();
+    for (&(machine, policy, rate), mean) in means.iter().filter(|(_, mean)| mean.rows > 0) {
+        lines.entry((machine, policy)).or_default().push((100.0 * f64::from(f32::from_bits(rate)), mean.value()));
+    }
+    let lines = lines.into_iter().filter(|(_, points)| points.len() > 1).map(|((machine, policy), mut points)| {
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let name =
+            several_machines.then_some(machine).into_iter().chain([policy]).map(|part| samples.text(part)).join(": ");
+        Series { name, mark: Mark::Line, points }
+    });
+    let mut series: Vec<_> = lines.collect();
+    let (failures, more) = (failure_note(means.values()), shorten(&mut series, MAX_SERIES));
+    let caption = format!("The geometric mean of the expected cycles. {failures}{more}");
+    let (x, y) = (Axis::new("Mispredict rate (%)", Scale::Linear), Axis::new("Cycles for an iteration", Scale::Linear));
+    (!series.is_empty()).then_some(Figure {
+        title: "Cmov against branch",
+        caption,
+        chart: Chart::Plane { x, y, series },
+    })
+}
+
+pub fn pareto(samples: &Samples) -> Option<Figure> {
+    let priced = planned(samples).filter(|(_, case)| case.machine_cost.is_some());
+    let means = means(priced, |_, case| (case.machine, case.machine_cost.map_or(0, f32::to_bits)), cost);
+    let machines = means
+        .iter()
+        .filter(|(_, mean)| mean.rows > 0)
+        .map(|(&(machine, price), mean)| (samples.text(machine), (f64::from(f32::from_bits(price)), mean.value())));
+    let machines: Vec<_> = machines.sorted_by(|(_, a), (_, b)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))).collect();
+    let mut fastest = f64::INFINITY;
+    let (front, beaten): (Vec<_>, Vec<_>) = machines.iter().partition(|&&(_, (_, cycles))| {
+        let improves = cycles < fastest;
+        fastest = fastest.min(cycles);
+        improves
+    });
+    let points = |machines: &[(&str, (f64, f64))]| machines.iter().map(|machine| machine.1).collect();
+    let (labels, key) = labels(&front.iter().map(|machine: &(&str, _)| machine.0).collect::<Vec<_>>());
+    let series = vec![
+        Series { name: "Pareto front".into(), mark: Mark::Labelled(labels), points: points(&front) },
+        Series { name: "dominated".into(), mark: Mark::Dots, points: points(&beaten) },
+    ];
+    let caption = format!(
+        "Each machine's price against the geometric mean of the expected cycles.{key} {}",
+        failure_note(means.values())
+    );
+    let (x, y) = (Axis::new("Machine cost", Scale::Fitted), Axis::new("Cycles for an iteration", Scale::Fitted));
+    (machines.len() > 1).then_some(Figure {
+        title: "Pareto front of machines",
+        caption,
+        chart: Chart::Plane { x, y, series },
+    })
+}
+
+/// Short labels for machines named like `vliw4 units.mem=2 units.fpu=1`, and a sentence on how to read them.
+fn labels(machines: &[&str]) -> (Vec<String>, String) {
+    let changes = |name: &str| {
+        name.split(' ').filter_map(|part| part.split_once('=')).map(|(k, v)| (k.to_owned(), v.to_owned())).collect_vec()
+    };
+    let one_base = machines.iter().map(|name| name.split(' ').next()).all_equal();
+    let keys =
+        machines.first().map(|name| changes(name).into_iter().map(|change| change.0).join(" / ")).unwrap_or_default();
+    if !one_base || keys.is_empty() {
+        return (machines.iter().map(|&name| name.into()).collect(), String::new());
+    }
+    let values = machines.iter().map(|name| changes(name).into_iter().map(|change| change.1).join("/"));
+    (values.collect(), format!(" Labels give {keys}."))
+}

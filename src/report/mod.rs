@@ -1,0 +1,57 @@
+//! From `results.csv` to plots, summary tables and a page; and the comparison of two sweeps.
+//!
+//! `samples` holds the rows compactly, `figures` and `summary` decide what to show, and `draw`,
+//! `table` and `page` decide how.
+
+mod chart;
+mod compare;
+mod draw;
+mod figures;
+mod page;
+mod samples;
+mod statistics;
+mod summary;
+mod table;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+pub use compare::{Comparison, compare};
+pub use table::Table;
+
+use crate::sweep::{Folder, SweepError};
+use samples::Samples;
+
+/// What a report has to tell the terminal.
+pub struct Digest {
+    /// The summary.
+    pub tables: Vec<Table>,
+    /// Each distinct message of the rows whose status is `error`.
+    pub errors: Vec<String>,
+}
+
+/// Draws the report of `results` into `folder`.
+pub fn write(results: &Path, folder: &Folder) -> Result<Digest, SweepError> {
+    let samples = Samples::read(results)?;
+    let drawn = figures::ALL.par_iter().map(|&(name, build)| {
+        let path = |extension| folder.plots().join(name).with_extension(extension);
+        let Some(figure) = build(&samples) else {
+            // A plot of earlier results must not pass for one of these.
+            let _ = ["svg", "png"].map(|extension| std::fs::remove_file(path(extension)));
+            return Ok(None);
+        };
+        let svg = draw::svg(&figure.chart).map_err(SweepError::writing(&path("svg")))?;
+        Folder::write(&path("svg"), |file| file.write_all(svg.as_bytes()))?;
+        Folder::write(&path("png"), |file| draw::png(&figure.chart, file))?;
+        Ok(Some(page::Plot { name, title: figure.title, caption: figure.caption, svg }))
+    });
+    let plots: Vec<_> = drawn.filter_map(Result::transpose).collect::<Result<_, SweepError>>()?;
+    let tables = summary::tables(&samples);
+    for (extension, spell) in [("md", Table::markdown as fn(&Table) -> String), ("tex", Table::latex)] {
+        let text = tables.iter().map(spell).collect::<Vec<_>>().join("\n");
+        Folder::write(&folder.summary(extension), |file| file.write_all(text.as_bytes()))?;
+    }
+    Folder::write(&folder.page(), |file| page::write(file, folder, &samples, &tables, &plots))?;
+    Ok(Digest { errors: samples.errors(), tables })
+}

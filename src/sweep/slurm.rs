@@ -1,0 +1,54 @@
+//! A sweep as a Slurm job array, with a job after it that merges the shards.
+
+use std::path::{Path, PathBuf};
+
+use super::{Folder, SweepError};
+
+/// What to run on a cluster whose nodes all see the program, the inputs and the folder.
+pub struct JobArray<'a> {
+    /// The number of shards.
+    pub tasks: u32,
+    /// The arguments of `modsched` that run the whole sweep.
+    pub arguments: &'a [String],
+    /// Further options for `sbatch`, such as `--time=1:00:00`.
+    pub sbatch_options: &'a [String],
+    /// The sweep's output folder.
+    pub folder: &'a Folder,
+}
+
+impl JobArray<'_> {
+    /// Writes the scripts into the folder. Gives the one that submits them; it passes its arguments to the merge's `sbatch`.
+    pub fn write_scripts(&self) -> Result<PathBuf, SweepError> {
+        let scripts = self.folder.0.join("slurm");
+        let here = std::env::current_dir().map_err(SweepError::writing(&scripts))?;
+        let program = quote_path(&std::env::current_exe().map_err(SweepError::writing(&scripts))?)?;
+        let (arguments, options, tasks) = (quote(self.arguments)?, quote(self.sbatch_options)?, self.tasks);
+        let (folder, workplace) = (quote_path(&here.join(&self.folder.0))?, quote_path(&here)?);
+
+        let shard = format!(
+            "cd {workplace}\nexport RAYON_NUM_THREADS=\"${{SLURM_CPUS_PER_TASK:-1}}\"\n\
+             exec {program} {arguments} --shard \"$SLURM_ARRAY_TASK_ID/{tasks}\"\n"
+        );
+        let merge = format!("exec {program} merge {folder}\n");
+        // The merge runs however the shards end, so that it can name the missing ones.
+        let submit = format!(
+            "cd {folder}/slurm\n\
+             array=$(sbatch --parsable --job-name=modsched --array=1-{tasks} --output=shard-%a.log {options} shard.sh)\n\
+             echo \"Submitted job array ${{array%%;*}}\"\n\
+             sbatch --job-name=modsched-merge --dependency=\"afterany:${{array%%;*}}\" --output=merge.log {options} \"$@\" merge.sh\n"
+        );
+        for (name, body) in [("shard.sh", shard), ("merge.sh", merge), ("submit.sh", submit)] {
+            Folder::write(&scripts.join(name), |file| write!(file, "#!/bin/sh\nset -eu\n{body}"))?;
+        }
+        Ok(scripts.join("submit.sh"))
+    }
+}
+
+fn quote(words: &[String]) -> Result<String, SweepError> {
+    shlex::try_join(words.iter().map(String::as_str)).map_err(|error| SweepError::Setting(error.to_string()))
+}
+
+fn quote_path(path: &Path) -> Result<String, SweepError> {
+    let text = path.to_str().ok_or_else(|| SweepError::Setting(format!("{} is not UTF-8", path.display())))?;
+    quote(&[text.into()])
+}
