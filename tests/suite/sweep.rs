@@ -147,7 +147,7 @@ fn a_misbehaving_external_scheduler_costs_one_row() {
     let script = r#"while read -r problem; do case "$problem" in
         *crash*) exit 3;;
         *hang*) exec sleep 20;;
-        *wrong*) echo '{"ii": 4, "times": {"x": 0, "y": 0, "sum": 4}}';;
+        *wrong*) echo '{"ii": 4, "times": {"x": 0, "y": 0, "sum": 5}}';;
         *noise*) echo hello;;
         *quits*) echo '{"status": "failed"}';;
         *) echo '{"ii": 4, "times": {"x": 0, "y": 1, "sum": 4}}';;

@@ -25,7 +25,7 @@ function lifetimesDiagram(graph, times, ii) {
   const values = range(times.length).filter((op) => ends[op] > times[op]);
   const shown = values.sort((a, b) => times[a] - times[b]).slice(0, MAX_LIFETIMES);
   const last = Math.max(ii, ...shown.map((op) => ends[op]));
-  const [left, top, pitch, scale] = [120, 20, 15, Math.min(28, 860 / last)];
+  const [left, top, pitch, scale] = [120, 20, 15, Math.min(28, 420 / last)];
   const height = top + shown.length * pitch + 4;
   const step = ii * Math.ceil(40 / (ii * scale));
   const rules = range(Math.floor(last / step) + 1).flatMap((index) => {
@@ -96,20 +96,22 @@ function graphDiagram(graph) {
   const [ops, critical] = [opsToDraw(graph), criticalOps(graph)];
   const edges = graph.edges.filter(([from, to]) => ops.has(from) && ops.has(to));
   const half = 8 + 3.4 * Math.max(...[...ops].map((op) => clip(graph.ops[op][0]).length));
-  const centres = new Map([...layOut(ops, edges)].map(([op, [column, level]]) => [op, [half + 4 + column * (2 * half + 36), 22 + level * 52]]));
+  const margin = 80 + ops.size;
+  const centres = new Map([...layOut(ops, edges)].map(([op, [column, level]]) => [op, [margin + half + column * (2 * half + 36), 22 + level * 52]]));
   const centre = (/** @type {number} */ op) => centres.get(op) ?? [0, 0];
 
   const arrows = edges.flatMap(([from, to, latency, distance, isData, isCritical]) => {
     const [[x1, y1], [x2, y2]] = [centre(from), centre(to)];
-    const bow = 26 + Math.abs(y1 - y2) / 6;
+    const bow = Math.min(margin - 30, 26 + Math.abs(y1 - y2) / 6);
     const isDown = y2 > y1 && distance === 0;
     const path = isDown
       ? `M${x1},${y1 + 11} C${x1},${y1 + 30} ${x2},${y2 - 30} ${x2},${y2 - 11}`
-      : `M${x1 + half},${y1 + 5} C${x1 + half + bow},${y1 + 20} ${x2 + half + bow},${y2 - 20} ${x2 + half},${y2 - 5}`;
+      : `M${x1 - half},${y1 + 5} C${margin - bow},${y1 + 20} ${margin - bow},${y2 - 20} ${x2 - half},${y2 - 5}`;
     const label = distance > 0 ? `${latency}, d${distance}` : String(latency);
     const title = svg("title", {}, [`${graph.ops[from][0]} → ${graph.ops[to][0]}: latency ${latency}, distance ${distance}`]);
     const arrow = svg("path", { d: path, class: `edge${isData ? "" : " order"}${isCritical ? " critical" : ""}` }, [title]);
-    const at = { x: (x1 + x2) / 2 + (isDown ? 5 : half + bow * 0.75 + 4), y: (y1 + y2) / 2 };
+    const x = isDown ? (x1 + x2) / 2 : (x1 + x2 - 2 * half) / 8 + 0.75 * (margin - bow);
+    const at = { x: x - 5, y: (y1 + y2) / 2, "text-anchor": "end" };
     return isCritical ? [arrow, svg("text", { class: "edge-label", ...at }, [label])] : [arrow];
   });
   const nodes = [...centres].flatMap(([op, [x, y]]) => [
@@ -121,7 +123,7 @@ function graphDiagram(graph) {
   const [width, height] = [0, 1].map((axis) => Math.max(...[...centres.values()].map((point) => point[axis])));
   const part = ops.size < graph.ops.length ? ` ${ops.size} of ${graph.ops.length} ops are shown.` : "";
   return [
-    diagram(width + half + 90 + height / 8, height + 26, [head, ...arrows, ...nodes]),
+    diagram(width + half + 8, height + 26, [head, ...arrows, ...nodes]),
     html("p", { class: "note" }, [`The critical cycle is orange, with latencies and distances. Dashed edges carry no value.${part}`]),
   ];
 }
