@@ -15,6 +15,7 @@ mod row;
 mod setting;
 mod solver;
 mod units;
+pub mod verify;
 
 pub use files::{Format, find_files};
 pub use parallel::{for_each_in_order, thread_pool};

@@ -42,7 +42,18 @@ pub(super) fn flatten(mut imported: Imported, body: &Body, name: &str, files: Fi
         .filter_map(|d| Some(MemoryOrder { from: op_of(d.from)?, to: op_of(d.to)?, distance: d.distance }))
         .collect();
     let (invariants, problem) = (writer.pruner.kept, Problem::new(name));
-    Lowered { header: body.header, invariants, guard, finish, pointers, ops, files, problem, memory_order }
+    Lowered {
+        header: body.header,
+        unroll: body.unroll,
+        invariants,
+        guard,
+        finish,
+        pointers,
+        ops,
+        files,
+        problem,
+        memory_order,
+    }
 }
 
 /// Which op holds each live value, and from how many passes before.

@@ -22,6 +22,8 @@ mod operation;
 mod problem;
 mod registers;
 mod spill;
+#[cfg(test)]
+mod tests;
 
 use index_vec::IndexVec;
 
@@ -55,6 +57,8 @@ impl Default for Options {
 pub struct Lowered {
     /// The header of the plain loop.
     pub header: BlockId,
+    /// The iterations of the plain loop that one pass does.
+    pub unroll: u32,
     /// What is computed on entry, each after those that it reads. None is dead.
     pub invariants: IndexVec<InvariantId, Invariant>,
     /// The condition under which the ops may run at all.

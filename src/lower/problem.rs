@@ -70,7 +70,7 @@ fn add_data_edges(edges: &mut IndexVec<EdgeId, Edge>, ops: &IndexVec<OpId, Machi
             let kind = if ops[from].file == Some(File::Stack) { EdgeKind::Order } else { EdgeKind::Data };
             match edges.raw[first..].iter_mut().find(|edge| (edge.from, edge.distance) == (from, distance)) {
                 Some(same) => same.latency = same.latency.max(latency),
-                None => drop(edges.push(Edge { from, to, latency, distance, kind })),
+                None => _ = edges.push(Edge { from, to, latency, distance, kind }),
             }
         }
     }

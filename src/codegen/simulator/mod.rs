@@ -20,6 +20,9 @@ use crate::loops::body::{InvariantId, InvariantKind};
 use crate::lower::{Action, Exit, Lowered, Output};
 use crate::resources::Machine;
 
+/// The most instructions in a [`Program::run`].
+const FUEL: u64 = 1 << 32;
+
 /// Why a simulation stopped.
 #[derive(Clone, Debug, Error, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the messages describe the variants and their fields")]
@@ -78,8 +81,6 @@ pub struct Program<'a> {
     loops: Vec<(&'a Pipeline, Code)>,
     dominators: DomTree,
     plain_cycles: IndexVec<BlockId, u64>,
-    /// How many instructions one run may take before it stops with [`Trap::Exhausted`].
-    pub fuel: u64,
 }
 
 impl<'a> Program<'a> {
@@ -97,8 +98,22 @@ impl<'a> Program<'a> {
             loops: pipelines.into_iter().map(|pipeline| (pipeline, Code::new(pipeline, machine))).collect(),
             dominators: DomTree::new(&Cfg::new(function)),
             plain_cycles: function.blocks.indices().map(|block| block_cycles(function, block, machine)).collect(),
-            fuel: 1 << 32,
         }
+    }
+
+    /// The module.
+    pub fn module(&self) -> &'a Module {
+        self.module
+    }
+
+    /// The function.
+    pub fn function(&self) -> &'a Function {
+        self.function
+    }
+
+    /// The pipelines, in the order in which they were given.
+    pub fn pipelines(&self) -> impl Iterator<Item = &'a Pipeline> {
+        self.loops.iter().map(|(pipeline, _)| *pipeline)
     }
 
     /// The code of each pipeline, to try a change to it.
@@ -108,27 +123,29 @@ impl<'a> Program<'a> {
 
     /// Calls the function.
     pub fn run(&self, args: &[Datum], env: &mut dyn Environment) -> Result<Run, Fault> {
-        self.run_while(args, env, &mut |_, _| true)
+        self.run_while(args, env, FUEL, &mut |_| true)
     }
 
-    /// Like [`Self::run`], but stops with no result at the first edge of plain code that `goes_on` refuses.
+    /// Like [`Self::run`], but for at most `fuel` instructions. It stops with no result if `goes_on`, which is asked
+    /// after each edge of plain code, says no.
     pub fn run_while(
         &self,
         args: &[Datum],
         env: &mut dyn Environment,
-        goes_on: &mut dyn FnMut(BlockId, BlockId) -> bool,
+        fuel: u64,
+        goes_on: &mut dyn FnMut(&Activation) -> bool,
     ) -> Result<Run, Fault> {
         let prepare = |(pipeline, code): &'_ (&'a Pipeline, Code)| Prepared::new(pipeline, code, self.machine);
         let prepared: Vec<Prepared> = self.loops.iter().map(prepare).collect::<Result<_, _>>()?;
         let mut activation = Activation::new(self.module, self.function, args, env);
-        activation.fuel = self.fuel;
+        activation.fuel = fuel;
         let mut run = Run { result: None, cycles: 0, loops: vec![LoopRun::default(); self.loops.len()] };
         let (mut may_reenter, mut position) = (vec![false; self.loops.len()], 0);
         loop {
             run.cycles += self.rest_of(activation.block(), std::mem::take(&mut position));
             let (from, to) = match activation.step(env)? {
                 Step::Return(result) => return Ok(Run { result, ..run }),
-                Step::Edge { from, to } if !goes_on(from, to) => return Ok(run),
+                Step::Edge { .. } if !goes_on(&activation) => return Ok(run),
                 Step::Edge { from, to } => (from, to),
             };
             let Some(index) = self.loops.iter().position(|(pipeline, _)| pipeline.lowered.header == to) else {

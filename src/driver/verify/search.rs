@@ -1,0 +1,280 @@
+//! Chooses the inputs: climbs towards the loop, sweeps its trip count, varies the rest, and shrinks a failure.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use super::recipe::{Choice, Data, Recipe, Site};
+use super::trial::{Reference, Trial};
+use super::{Counterexample, Coverage, Verdict};
+use crate::ir::Opcode;
+
+/// Sizes past the small ones.
+const LARGE_SIZES: [i64; 3] = [64, 101, 257];
+/// The most recipes that are tried on the way to the pipeline, and the most instructions that they may run.
+const CLIMB_STEPS: u32 = 3_000;
+const CLIMB_WORK: u64 = 6_000_000;
+/// How many recipes vary the sizes, the data and the overlap.
+const VARIATIONS: u64 = 48;
+/// The largest of the small sizes, whatever the depth of the pipeline.
+const MAX_SMALL: u64 = 96;
+const SHRINK_STEPS: u32 = 600;
+
+/// How near a recipe comes to running the pipeline. Greater is better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Progress {
+    entered: bool,
+    /// The longest run of the loop on a valid input, up to what is needed.
+    trips: u64,
+    nearness: std::cmp::Reverse<u32>,
+}
+
+/// What a recipe did, as far as choosing the next one goes.
+struct Tried {
+    recipe: Recipe,
+    progress: Progress,
+    valid: bool,
+    work: u64,
+    /// The values that may steer control, in the order in which they were read, and whether each is a pointer.
+    controls: Vec<(Site, bool)>,
+    /// The objects that the loop touches and that may overlap, with the size of its accesses.
+    buffers: Vec<(Site, u64)>,
+}
+
+struct Failure(Recipe, Counterexample);
+
+pub(super) fn search(trial: &Trial) -> Verdict {
+    let mut search = Search::new(trial);
+    match search.explore() {
+        Err(failure) => Verdict::Failed(search.shrink(*failure)),
+        Ok(()) if search.coverage.pipelined > 0 => Verdict::Passed(search.coverage),
+        Ok(()) => Verdict::Unverified(search.obstacle()),
+    }
+}
+
+struct Search<'a> {
+    trial: &'a Trial<'a>,
+    random: Rng,
+    /// Trip counts up to this cover every way through the prologue, the kernel's copies and the epilogues.
+    small: i64,
+    /// The numbers with which the function compares.
+    constants: Vec<i64>,
+    coverage: Coverage,
+    /// Why inputs were invalid, and how often, by whether they had reached the loop.
+    invalid: BTreeMap<(bool, String), u32>,
+}
+
+impl<'a> Search<'a> {
+    fn new(trial: &'a Trial<'a>) -> Self {
+        let depth = |pipeline: &crate::codegen::Pipeline| {
+            (pipeline.shape.stages + u64::from(pipeline.allocation.kernel_unroll) + 1)
+                * u64::from(pipeline.lowered.unroll)
+        };
+        let small = trial.program.pipelines().map(depth).max().unwrap_or(0).clamp(8, MAX_SMALL) as i64 + 2;
+        let function = trial.original;
+        let compares =
+            function.values.iter().filter(|inst| matches!(inst.opcode(), Some(Opcode::ICmp(_) | Opcode::And)));
+        let mut constants: Vec<i64> =
+            compares.flat_map(|inst| &inst.args).filter_map(|&arg| Some(function.as_int(arg)? as i64)).collect();
+        constants.extend([0, 1]);
+        constants.sort_unstable();
+        constants.dedup();
+        Self {
+            trial,
+            random: Rng::with_seed(1),
+            small,
+            constants,
+            coverage: Coverage::default(),
+            invalid: BTreeMap::new(),
+        }
+    }
+
+    fn explore(&mut self) -> Result<(), Box<Failure>> {
+        let base = self.climb()?;
+        for size in (0..=self.small).chain(LARGE_SIZES) {
+            let data = Data::ALL[size as usize % Data::ALL.len()];
+            let recipe = Recipe { size, seed: size as u64, data, ..base.recipe.clone() };
+            let tried = self.attempt(recipe.clone())?;
+            if data != base.recipe.data && !(tried.valid && tried.progress.entered) {
+                self.attempt(Recipe { data: base.recipe.data, ..recipe })?;
+            }
+        }
+        for variation in 0..VARIATIONS {
+            let recipe = self.variation(&base, variation);
+            self.attempt(recipe)?;
+        }
+        Ok(())
+    }
+
+    /// Changes one thing at a time, keeping what gets no further from running the pipeline at length.
+    fn climb(&mut self) -> Result<Tried, Box<Failure>> {
+        let (mut best, mut work) = (self.attempt(Recipe::plain(self.small))?, 0);
+        for step in 0..CLIMB_STEPS {
+            let Progress { entered, trips, .. } = best.progress;
+            if entered && (trips >= self.small as u64 - 2 || step >= CLIMB_STEPS / 60) || work > CLIMB_WORK {
+                break;
+            }
+            let recipe = self.mutation(&best);
+            let next = self.attempt(recipe)?;
+            work += next.work;
+            if next.progress > best.progress || next.progress == best.progress && !entered && self.random.bool() {
+                best = next;
+            }
+        }
+        Ok(best)
+    }
+
+    fn mutation(&mut self, from: &Tried) -> Recipe {
+        let (mut recipe, random) = (from.recipe.clone(), &mut self.random);
+        match random.u32(..16) {
+            0 => recipe.data = Data::ALL[random.usize(..Data::ALL.len())],
+            1 => recipe.seed = random.u64(..),
+            2 => recipe.size = random.i64(1..=self.small * 8),
+            3 => recipe = Recipe { seed: random.u64(..), mixed: true, ..Recipe::plain(random.i64(1..=self.small * 2)) },
+            _ => (0..random.u32(1..=2)).for_each(|_| self.choose(&mut recipe, &from.controls)),
+        }
+        recipe
+    }
+
+    /// Sets one value, most often one that was read late.
+    fn choose(&mut self, recipe: &mut Recipe, controls: &[(Site, bool)]) {
+        let random = &mut self.random;
+        let window = [4, 16, usize::MAX][random.usize(..3)].min(controls.len());
+        let Some(&(site, is_pointer)) = random.choice(&controls[controls.len() - window..]) else { return };
+        let choice = match random.u32(..8) {
+            _ if is_pointer && recipe.chosen.remove(&site).is_some() => return,
+            _ if is_pointer => Choice::Fixed(0),
+            0 | 1 => Choice::Fixed(random.i64(0..=1)),
+            2 => Choice::Fixed(random.i64(-2..=9)),
+            3 => Choice::Size([1, 1, 2, 4, 16, -1][random.usize(..6)]),
+            4 => Choice::Fixed(1 << random.u32(1..10)),
+            _ => Choice::Fixed(
+                self.constants[random.usize(..self.constants.len())].wrapping_add([0, 0, 1, -1][random.usize(..4)]),
+            ),
+        };
+        recipe.chosen.insert(site, choice);
+    }
+
+    fn variation(&mut self, base: &Tried, index: u64) -> Recipe {
+        let random = &mut self.random;
+        let data = if random.u32(..4) == 0 { base.recipe.data } else { Data::ALL[random.usize(..Data::ALL.len())] };
+        let size = if index % 2 == 0 { base.recipe.size } else { random.i64(1..=self.small * 2) };
+        let mut recipe = Recipe {
+            seed: random.u64(..),
+            size,
+            data,
+            mixed: base.recipe.mixed || index % 4 == 1,
+            ..base.recipe.clone()
+        };
+        if index % 2 == 0 && base.buffers.len() > 1 {
+            let later = random.usize(1..base.buffers.len());
+            let ((first, first_size), (second, second_size)) =
+                (base.buffers[random.usize(..later)], base.buffers[later]);
+            let reach = if random.bool() { 3 } else { size + 1 };
+            let bytes = random.i64(-reach..=reach) * first_size.max(second_size) as i64;
+            recipe.chosen.insert(second, Choice::Near(first, bytes));
+        } else if index % 4 != 1 {
+            self.choose(&mut recipe, &base.controls);
+        }
+        recipe
+    }
+
+    /// Runs one recipe, and the simulator too if it is valid.
+    fn attempt(&mut self, recipe: Recipe) -> Result<Tried, Box<Failure>> {
+        let reference = self.trial.reference(&recipe);
+        let run = match &reference.end {
+            Ok(_) if reference.nearest > 0 && self.coverage.trip_counts.contains(&0) => None,
+            Ok(_) => {
+                self.trial.compare(&reference, &recipe).map_err(|found| Box::new(Failure(recipe.clone(), found)))?
+            }
+            Err(why) => {
+                *self.invalid.entry((reference.nearest == 0, why.clone())).or_default() += 1;
+                None
+            }
+        };
+        if let Some(run) = run {
+            let coverage = &mut self.coverage;
+            coverage.inputs += 1;
+            coverage.pipelined += u32::from(run.entries > 0);
+            coverage.overlapping += u32::from(reference.world.overlaps);
+            coverage.side_exits += run.side_exits;
+            coverage
+                .trip_counts
+                .extend(reference.trip_counts.iter().copied().chain((reference.nearest > 0).then_some(0)));
+        }
+        let progress = Progress {
+            entered: run.is_some_and(|run| run.entries > 0),
+            trips: run.and(reference.trip_counts.last()).map_or(0, |&trips| trips.min(self.small as u64)),
+            nearness: std::cmp::Reverse(reference.nearest),
+        };
+        let (valid, work, controls, buffers) =
+            (reference.end.is_ok(), reference.work, controls(&reference), buffers(&reference));
+        Ok(Tried { recipe, progress, valid, work, controls, buffers })
+    }
+
+    fn obstacle(&self) -> String {
+        let commonest = |reached: bool| {
+            let reasons = self.invalid.iter().filter(|((at_loop, _), _)| *at_loop == reached);
+            reasons.max_by_key(|(_, count)| **count).map(|((_, why), _)| why)
+        };
+        let needed = self
+            .trial
+            .program
+            .pipelines()
+            .next()
+            .map_or(1, |pipeline| pipeline.cost.min_passes * u64::from(pipeline.lowered.unroll));
+        match (self.coverage.trip_counts.last().copied().unwrap_or(0), commonest(true), commonest(false)) {
+            (0, Some(why), _) => format!("every input that reached the loop was invalid, mostly through: {why}"),
+            (0, None, Some(why)) => format!("no input reached the loop; some stopped at: {why}"),
+            (0, None, None) => "no input met the conditions that lead to the loop".into(),
+            (trips, ..) if trips < needed => {
+                format!("the pipeline needs {needed} iterations, and no input gave over {trips}")
+            }
+            _ => "no input passed the pipeline's guard".into(),
+        }
+    }
+
+    /// Takes any simpler recipe that still fails, until none does.
+    fn shrink(&mut self, Failure(mut recipe, mut found): Failure) -> Counterexample {
+        let mut steps = 0..SHRINK_STEPS;
+        loop {
+            let mut failing = simpler(&recipe, &self.trial.reference(&recipe)).into_iter().zip(&mut steps);
+            match failing.find_map(|(simpler, _)| self.attempt(simpler).err()) {
+                Some(failure) => Failure(recipe, found) = *failure,
+                None => return found,
+            }
+        }
+    }
+}
+
+fn controls(reference: &Reference) -> Vec<(Site, bool)> {
+    let read = &reference.world.inventions[..reference.inventions_before];
+    read.iter().filter(|value| value.is_control).map(|value| (value.site, value.ty.is_ptr())).collect()
+}
+
+fn buffers(reference: &Reference) -> Vec<(Site, u64)> {
+    let objects = reference.world.objects.all.iter();
+    let free = objects.filter(|object| object.grows && object.may_overlap && object.loop_access > 0);
+    free.map(|object| (object.site, object.loop_access)).collect()
+}
+
+/// The recipes that are one step simpler, the boldest steps first.
+fn simpler(recipe: &Recipe, reference: &Reference) -> Vec<Recipe> {
+    let with = |change: &dyn Fn(&mut Recipe)| {
+        let mut next = recipe.clone();
+        change(&mut next);
+        next
+    };
+    let below = |value: i64| (0..value.min(MAX_SMALL as i64)).chain((value > MAX_SMALL as i64).then_some(value / 2));
+    let mut all: Vec<Recipe> = below(recipe.size).map(|size| with(&|next| next.size = size)).collect();
+    all.push(with(&|next| next.data = Data::Small));
+    let overlaps = recipe.chosen.iter().filter(|(_, choice)| matches!(choice, Choice::Near(..)));
+    all.extend(overlaps.map(|(site, _)| with(&|next| _ = next.chosen.remove(site))));
+    let read = reference.world.inventions[..reference.inventions_before].iter();
+    for value in read.filter(|value| value.is_control && value.ty.is_int()) {
+        let smaller = below(value.ty.signed(value.datum.bits()) as i64);
+        all.extend(smaller.map(|smaller| with(&|next| _ = next.chosen.insert(value.site, Choice::Fixed(smaller)))));
+    }
+    all.retain(|next| next != recipe);
+    all
+}

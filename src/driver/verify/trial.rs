@@ -1,0 +1,222 @@
+//! One input: runs the original, then the simulator, and compares them.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use index_vec::{IndexVec, index_vec};
+
+use super::Counterexample;
+use super::audit::Audit;
+use super::describe::Names;
+use super::recipe::Recipe;
+use super::world::World;
+use crate::codegen::{Fault, LoopRun, Program};
+use crate::ir::interp::{Activation, Step, Trap};
+use crate::ir::{BlockId, Datum, Flow, Function, Type, ValueId};
+
+/// The instructions after which the original is stopped the next time that it leaves the loop.
+const ENOUGH: u64 = 6_000;
+/// The instructions after which it is given up.
+const TOO_MANY: u64 = 400_000;
+
+/// A loop, and the code that is to stand for it.
+pub(super) struct Trial<'a> {
+    pub original: &'a Function,
+    pub program: &'a Program<'a>,
+    header: BlockId,
+    in_loop: IndexVec<BlockId, bool>,
+    /// The blocks just outside the loop, at which both runs can be stopped and compared.
+    is_stop: IndexVec<BlockId, bool>,
+    /// The fewest edges from each block to the header.
+    distance: IndexVec<BlockId, u32>,
+}
+
+/// A run of the original.
+pub(super) struct Reference<'r> {
+    pub world: World<'r>,
+    args: Vec<Datum>,
+    /// How it ended, or why the input is not valid.
+    pub end: Result<End, String>,
+    /// How often it left the loop while it was still valid.
+    stops: u64,
+    /// The fewest edges that it came from the header.
+    pub nearest: u32,
+    /// How many values had been made up by then.
+    pub inventions_before: usize,
+    pub trip_counts: BTreeSet<u64>,
+    pub work: u64,
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum End {
+    Returned(Option<Datum>),
+    /// It was stopped on leaving the loop, with these values leaving too.
+    Stopped(Vec<(ValueId, Datum)>),
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(original: &'a Function, header: BlockId, program: &'a Program<'a>) -> Self {
+        let Flow { cfg, loops, .. } = Flow::new(original);
+        let blocks = original.blocks.len();
+        let (mut in_loop, mut is_stop) = (index_vec![false; blocks], index_vec![false; blocks]);
+        if let Some(id) = loops.loop_of(header) {
+            loops.blocks(id).iter().for_each(|&block| in_loop[block] = true);
+            // Where blocks have been added, iterations of outer loops may have been merged.
+            if program.function().blocks.len() == blocks {
+                loops.exits(id, original).for_each(|(_, outside)| is_stop[outside] = true);
+            }
+        }
+        let (mut distance, mut queue) = (index_vec![u32::MAX; blocks], VecDeque::from([(header, 0)]));
+        while let Some((block, edges)) = queue.pop_front() {
+            if distance[block] == u32::MAX {
+                distance[block] = edges;
+                queue.extend(cfg.predecessors(block).iter().map(|&before| (before, edges + 1)));
+            }
+        }
+        Self { original, program, header, in_loop, is_stop, distance }
+    }
+
+    /// Runs the original to its end or, if it goes wrong after leaving the loop, as far as it is valid.
+    pub fn reference<'r>(&self, recipe: &'r Recipe) -> Reference<'r>
+    where
+        'a: 'r,
+    {
+        let whole = self.run_original(recipe, None, None);
+        if whole.end.is_err() && whole.stops > 0 { self.run_original(recipe, Some(whole.stops), None) } else { whole }
+    }
+
+    fn run_original<'r>(&self, recipe: &'r Recipe, stop: Option<u64>, audit: Option<Audit>) -> Reference<'r>
+    where
+        'a: 'r,
+    {
+        let mut run = Reference {
+            world: World::new(self.program.module(), recipe, audit),
+            args: Vec::new(),
+            end: Err(String::new()),
+            stops: 0,
+            nearest: self.distance[Function::ENTRY],
+            inventions_before: 0,
+            trip_counts: BTreeSet::new(),
+            work: 0,
+        };
+        run.end = self.follow(&mut run, stop);
+        run
+    }
+
+    fn follow(&self, run: &mut Reference, stop: Option<u64>) -> Result<End, String> {
+        run.args = run.world.arguments(self.original).map_err(|trap| trap.to_string())?;
+        let mut activation = Activation::new(self.program.module(), self.original, &run.args, &mut run.world);
+        activation.fuel = TOO_MANY;
+        let mut trips = 0;
+        loop {
+            let is_nearest = self.distance[activation.block()] == run.nearest;
+            let step = activation.step(&mut run.world);
+            run.work = TOO_MANY - activation.fuel;
+            if is_nearest && run.nearest > 0 {
+                run.inventions_before = run.world.inventions.len();
+            }
+            let (from, to) = match step.map_err(|trap| reason(&trap))? {
+                _ if activation.used_poison() => {
+                    return Err("an overflow or a shift that the source leaves undefined".into());
+                }
+                Step::Return(result) => return Ok(End::Returned(result)),
+                Step::Edge { from, to } => (from, to),
+            };
+            (run.nearest, run.world.in_loop) = (run.nearest.min(self.distance[to]), self.in_loop[to]);
+            if to == self.header {
+                trips += 1;
+                run.world.audit.iter_mut().for_each(|audit| audit.begin_iteration(trips == 1));
+            }
+            if self.in_loop[from] && !self.in_loop[to] {
+                run.trip_counts.insert(std::mem::take(&mut trips));
+            }
+            run.stops += u64::from(self.is_stop[to]);
+            if self.is_stop[to] && stop.map_or(run.work > ENOUGH, |stop| run.stops == stop) {
+                return Ok(self.stopped(&activation, to));
+            }
+        }
+    }
+
+    fn stopped(&self, activation: &Activation, block: BlockId) -> End {
+        End::Stopped(self.original.phis(block).iter().map(|&phi| (phi, activation.get(phi).clone())).collect())
+    }
+
+    /// Runs the simulator on the input of a valid run. `Ok(None)` is a mismatch that the input is to blame for.
+    pub fn compare(&self, reference: &Reference, recipe: &Recipe) -> Result<Option<LoopRun>, Counterexample> {
+        let names = Names { module: self.program.module(), function: self.original, world: &reference.world };
+        let fault = match self.simulate(reference, &names) {
+            Ok(run) => return Ok(Some(run)),
+            Err(fault) => fault,
+        };
+        let independent = self.original[self.header].source_loop.as_ref().is_some_and(|source| source.hints.ivdep);
+        let stop = matches!(reference.end, Ok(End::Stopped(_))).then_some(reference.stops);
+        let audited = self.run_original(recipe, stop, Some(Audit::new(independent)));
+        match audited.world.audit.is_some_and(|audit| audit.broken) {
+            true => Ok(None),
+            false => Err(Counterexample { fault, input: names.input(&reference.args) }),
+        }
+    }
+
+    fn simulate(&self, reference: &Reference, names: &Names) -> Result<LoopRun, String> {
+        let (mut replay, mut stops, mut stopped) = (reference.world.replay(), 0, None);
+        let mut goes_on = |activation: &Activation| {
+            let block = activation.block();
+            if matches!(reference.end, Ok(End::Stopped(_))) && self.is_stop[block] {
+                stops += 1;
+                stopped = (stops == reference.stops).then(|| self.stopped(activation, block));
+            }
+            stopped.is_none()
+        };
+        // Spills, expansions and a pipeline that is refilled in every iteration all take more instructions.
+        let size: u64 = self.program.pipelines().map(|pipeline| pipeline.cost.instructions).sum();
+        let fuel = (reference.work + 1).saturating_mul(size + 64);
+        let run = self
+            .program
+            .run_while(&reference.args, &mut replay, fuel, &mut goes_on)
+            .map_err(|fault| explain(fault, names))?;
+        if let Some((address, [wanted, found])) = reference.world.bytes.first_difference(&replay.bytes) {
+            let byte = |byte: Option<u8>| byte.map_or("untouched".into(), |byte| format!("{byte:#04x}"));
+            return Err(format!("{} is {}, and should be {}", names.place(address), byte(found), byte(wanted)));
+        }
+        let end = stopped.unwrap_or(End::Returned(run.result));
+        match &reference.end {
+            Ok(wanted) if *wanted != end => {
+                Err(format!("{}, and should have {}", self.outcome(&end, names), self.outcome(wanted, names)))
+            }
+            _ if replay.calls != reference.world.calls.len() => Err("a call is missing".into()),
+            _ => Ok(run.loops.first().copied().unwrap_or_default()),
+        }
+    }
+
+    fn outcome(&self, end: &End, names: &Names) -> String {
+        let value = |ty: Type, datum| names.value(ty, datum);
+        match end {
+            End::Returned(None) => "returned".into(),
+            End::Returned(Some(datum)) => format!("returned {}", value(self.original.result, datum)),
+            End::Stopped(values) => {
+                let named = |(id, datum): &'_ (ValueId, Datum)| {
+                    format!(" {id} = {}", names.value(self.original[*id].ty, datum))
+                };
+                format!("left the loop with{}", values.iter().map(named).collect::<String>())
+            }
+        }
+    }
+}
+
+/// Why a trap makes an input invalid, without the details that differ from one input to the next.
+fn reason(trap: &Trap) -> String {
+    match trap {
+        Trap::OutOfBounds { .. } => "an access out of bounds".into(),
+        other => other.to_string(),
+    }
+}
+
+fn explain(fault: Fault, names: &Names) -> String {
+    match fault {
+        Fault::Trap(Trap::OutOfBounds { address, .. })
+        | Fault::OpTrapped { trap: Trap::OutOfBounds { address, .. }, .. } => {
+            format!("{fault}: {}", names.place(address))
+        }
+        Fault::Trap(Trap::Exhausted) => "the code does not end".into(),
+        other => other.to_string(),
+    }
+}
