@@ -1,5 +1,21 @@
 //! Loop analysis and transformation: from a loop in SSA form to a straight-line [`Body`].
+//!
+//! A function is [`Prepared`] once. Each innermost loop is then analysed by a [`Survey`], which builds a body for
+//! any [`Recipe`].
 
 pub mod body;
+mod build;
+mod choice;
+mod memory;
+mod prepared;
+mod reduction;
+mod skip;
+mod survey;
 
 pub use body::Body;
+pub use build::{Recipe, Splitting};
+pub use choice::{Choice, ChoiceId, Prediction};
+pub use memory::Guarding;
+pub use prepared::Prepared;
+pub use skip::Skip;
+pub use survey::Survey;

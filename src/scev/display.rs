@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::poly::Factor;
+use super::predicate::strongest;
 use super::{Atom, Extreme, Poly, Predicate, Scev, Sign};
 
 impl Scev<'_> {
@@ -19,15 +20,8 @@ impl Scev<'_> {
 
     /// Predicates joined by `and`, each once.
     pub fn show_predicates(&self, predicates: &[Predicate]) -> String {
-        let mut distinct = predicates.to_vec();
-        distinct.sort_unstable();
-        distinct.dedup();
-        let show = |predicate: &Predicate| {
-            let wraps = predicate.sign == Sign::Unsigned && self.range(&predicate.low).lo < 0;
-            let (low, high) = (self.show(&predicate.low), self.show(&predicate.high));
-            if wraps { format!("0 <= {low} <= {high}") } else { format!("{low} <= {high}") }
-        };
-        distinct.iter().map(show).collect::<Vec<_>>().join(" and ")
+        let show = |predicate: &Predicate| format!("{} <= {}", self.show(&predicate.low), self.show(&predicate.high));
+        strongest(predicates).into_iter().map(show).collect::<Vec<_>>().join(" and ")
     }
 
     fn show_sum(&self, poly: &Poly) -> String {

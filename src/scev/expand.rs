@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::poly::{AtomId, Factor, Term};
+use super::predicate::strongest;
 use super::{Atom, Extreme, Poly, Predicate, Scev, Sign};
 use crate::ir::{IntPredicate, Opcode, Type, ValueId};
 
@@ -19,6 +20,14 @@ pub trait Emit {
 
     /// A wrapping operation with a result of type `ty`.
     fn apply(&mut self, opcode: Opcode, ty: Type, args: &[Self::Value]) -> Self::Value;
+
+    /// An unsigned `i64` divided by a positive constant.
+    fn divide(&mut self, dividend: Self::Value, divisor: i128) -> Self::Value {
+        let (opcode, by) =
+            if divisor.count_ones() == 1 { (Opcode::LShr, divisor.ilog2().into()) } else { (Opcode::UDiv, divisor) };
+        let by = self.int(Type::I64, by);
+        self.apply(opcode, Type::I64, &[dividend, by])
+    }
 }
 
 /// Emits code for polynomials that change in no loop of the nest. The code cannot trap.
@@ -56,10 +65,7 @@ impl<'a, E: Emit> Expander<'a, E> {
 
     /// The `i1` that holds when all of `predicates` do; `None` if there are none.
     pub fn all(&mut self, predicates: &[Predicate]) -> Option<E::Value> {
-        let mut distinct: Vec<&Predicate> = predicates.iter().collect();
-        distinct.sort_unstable();
-        distinct.dedup();
-        distinct.into_iter().fold(None, |all, predicate| {
+        strongest(predicates).into_iter().fold(None, |all, predicate| {
             let sides = [&predicate.low, &predicate.high].map(|side| self.expand(side, Type::I64));
             let at_most = if predicate.sign == Sign::Signed { IntPredicate::Sle } else { IntPredicate::Ule };
             let holds = self.out.apply(Opcode::ICmp(at_most), Type::BOOL, &sides);
@@ -130,8 +136,8 @@ impl<'a, E: Emit> Expander<'a, E> {
             }
             Atom::Quotient(dividend, divisor) => {
                 let dividend = self.expand(dividend, word);
-                if let Some(divisor) = divisor.as_constant().filter(|divisor| divisor.count_ones() == 1) {
-                    return self.with_constant(Opcode::LShr, word, dividend, divisor.ilog2().into());
+                if let Some(divisor) = divisor.as_constant() {
+                    return self.out.divide(dividend, divisor);
                 }
                 let divisor = self.expand(divisor, word);
                 self.out.apply(Opcode::UDiv, word, &[dividend, divisor])

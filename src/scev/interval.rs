@@ -1,6 +1,6 @@
 //! Closed intervals of integers.
 
-use std::ops::{Add, Mul};
+use std::ops::{Add, Mul, Neg};
 
 /// How the bits of a value are read as an integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -75,6 +75,14 @@ impl Add for Interval {
 
     fn add(self, other: Interval) -> Interval {
         Interval::new(self.lo + other.lo, self.hi + other.hi)
+    }
+}
+
+impl Neg for Interval {
+    type Output = Interval;
+
+    fn neg(self) -> Interval {
+        Interval { lo: -self.hi, hi: -self.lo }
     }
 }
 

@@ -26,7 +26,7 @@ pub use atom::{Atom, Extreme};
 pub use expand::{Emit, Expander};
 pub use interval::{Interval, Sign};
 pub use poly::{AtomId, Factor, Level, Poly, gcd};
-pub use predicate::{Conditional, Predicate};
+pub use predicate::{Conditional, Linear, Predicate};
 pub use recurrence::Affine;
 pub use trips::Exit;
 pub use values::View;

@@ -114,6 +114,12 @@ impl Poly {
         Poly { terms: self.terms.clone(), constant: 0 }
     }
 
+    /// The sum of the terms that `keep` accepts, each of which it sees alone.
+    pub fn filter_terms(&self, keep: impl Fn(&Poly) -> bool) -> Poly {
+        let is_kept = |term: &&Term| keep(&Poly { terms: vec![(*term).clone()], constant: 0 });
+        Poly { terms: self.terms.iter().filter(is_kept).cloned().collect(), constant: 0 }
+    }
+
     /// Every factor of every term.
     pub fn factors(&self) -> impl Iterator<Item = Factor> + '_ {
         self.terms.iter().flat_map(|term| term.factors.iter().copied())

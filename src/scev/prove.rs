@@ -32,6 +32,11 @@ impl Scev<'_> {
         }
     }
 
+    /// Whether every variable of `poly` fits in about half of `bits` bits.
+    pub fn has_narrow_variables(&self, poly: &Poly, bits: u32) -> bool {
+        poly.factors().all(|factor| Interval::of(Sign::Signed, bits / 2 + 2).contains(self.factor_range(factor)))
+    }
+
     /// Whether `poly` provably stays within `bounds`.
     pub fn is_within(&self, poly: &Poly, bounds: Interval) -> bool {
         let range = self.range(poly);

@@ -24,13 +24,6 @@ pub struct Affine {
     pub step: Poly,
 }
 
-impl Affine {
-    /// The value in an iteration.
-    pub fn at(&self, iteration: &Poly) -> Option<Poly> {
-        Some(&self.start + &self.step.times(iteration)?)
-    }
-}
-
 impl Scev<'_> {
     /// `poly` as an affine recurrence of one loop. An invariant has the step 0.
     pub fn affine(&self, poly: &Poly, level: Level) -> Option<Affine> {

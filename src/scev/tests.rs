@@ -227,7 +227,7 @@ impl Sample {
         let mut claims = Vec::new();
         for (&value, sign) in values.iter().flat_map(|value| [(value, Sign::Signed), (value, Sign::Unsigned)]) {
             let exact = scev.view(value, View::Exact(sign));
-            let opened = count.as_ref().and_then(|count| scev.affine_if(&exact, 1, Some(&count.value)));
+            let opened = count.as_ref().and_then(|count| scev.linear_if(&exact, &[Some(count.value.clone())], 1));
             claims.push((value, sign, scev.range_of(value, sign), scev.view(value, View::Residue), exact, opened));
         }
         let at_exit: Vec<_> = values.iter().filter_map(|&value| Some((value, scev.value_at_exit(value)?))).collect();
@@ -250,7 +250,7 @@ impl Sample {
             }
             for (value, sign, range, residue, exact, opened) in &claims {
                 let opened = opened.as_ref().filter(|it| count.is_some() && last.all_hold(&scev, &it.predicates));
-                let opened = opened.and_then(|it| it.value.at(&Poly::iteration(1)));
+                let opened = opened.and_then(|it| it.value.to_poly(1));
                 let bounds = Interval::of(*sign, self.function[*value].ty.bits());
                 for (state, iteration) in trace.iter().zip(0..) {
                     let (actual, meaning) = (state.read(*value, *sign), |poly| state.meaning(&scev, poly, iteration));

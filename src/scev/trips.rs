@@ -140,7 +140,7 @@ impl Scev<'_> {
             self.unwrap(&exact, level, &mut unwrapped)
         });
         let (low, high) = (low?, high?);
-        let speed = self.require_positive(&(&low.step - &high.step), &mut predicates)?;
+        let speed = self.require_positive(&(&low.steps[0] - &high.steps[0]), &mut predicates)?;
         // The gap that is left to close, which a bound that includes its end makes one larger.
         let mut end = high.start.clone();
         if !strict {
@@ -152,12 +152,12 @@ impl Scev<'_> {
         for part in &unwrapped {
             // A side that starts short of a fixed bound stops less than one step beyond it.
             let overshoot = speed.clone() - i128::from(strict);
-            if part.recurrence == low && high.step.is_zero() {
-                self.require(&high.start, &(-&overshoot + part.bounds.hi), &mut predicates)?;
-            } else if part.recurrence == high && low.step.is_zero() {
-                self.require(&(overshoot + part.bounds.lo), &low.start, &mut predicates)?;
+            if part.linear == low && high.steps[0].is_zero() {
+                self.require(&high.start, &(-&overshoot + part.bounds().hi), &mut predicates)?;
+            } else if part.linear == high && low.steps[0].is_zero() {
+                self.require(&(overshoot + part.bounds().lo), &low.start, &mut predicates)?;
             } else {
-                self.require_within(part, &value, &mut predicates)?;
+                self.require_within(part, &[Some(value.clone())], &mut predicates)?;
             }
         }
         Some(Conditional { value, predicates })

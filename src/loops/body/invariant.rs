@@ -1,5 +1,6 @@
 //! The values that a body computes before its first pass.
 
+use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 use super::InvariantId;
@@ -40,4 +41,26 @@ impl Invariant {
             _ => None,
         }
     }
+}
+
+/// The value of each invariant on entry, given the function's values and a way to read memory.
+pub fn evaluate<E>(
+    invariants: &IndexVec<InvariantId, Invariant>,
+    value_of: impl Fn(ValueId) -> Datum,
+    mut load: impl FnMut(u64, Type) -> Result<Datum, E>,
+) -> Result<IndexVec<InvariantId, Datum>, E> {
+    let mut data: IndexVec<InvariantId, Datum> = IndexVec::with_capacity(invariants.len());
+    for Invariant { kind, ty } in invariants {
+        data.push(match kind {
+            InvariantKind::Const(datum) => datum.clone(),
+            InvariantKind::Value(value) => value_of(*value),
+            InvariantKind::Pure(opcode, args) => {
+                let operands: SmallVec<[Datum; 3]> = args.iter().map(|&arg| data[arg].clone()).collect();
+                opcode.evaluate(*ty, invariants[args[0]].ty, &operands)
+            }
+            InvariantKind::Load { address, when } if data[*when].is_true() => load(data[*address].bits() as u64, *ty)?,
+            InvariantKind::Load { .. } => Datum::int(*ty, 0),
+        });
+    }
+    Ok(data)
 }

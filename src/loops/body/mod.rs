@@ -8,14 +8,16 @@
 //! 2. The [`Body::ops`] run in order, once in each *pass*, until a [`Check`] fails or the [`Count`] is used up.
 //! 3. The plain code goes on as the [`Resume`] of that check or count says.
 
+mod display;
 mod invariant;
+mod prune;
 
 use std::sync::Arc;
 
 use index_vec::{IndexVec, define_index_type};
 use smallvec::SmallVec;
 
-pub use invariant::{Invariant, InvariantKind};
+pub use invariant::{Invariant, InvariantKind, evaluate};
 
 use crate::ir::{BlockId, Flags, Opcode, Type, ValueId};
 

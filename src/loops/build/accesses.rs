@@ -1,0 +1,186 @@
+//! The loads and stores of a pass: their streams, the values that replace them, and their dependences.
+
+use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
+
+use super::flatten::Flattener;
+use super::paths::StopId;
+use super::reuse::Fate;
+use crate::ir::{Type, ValueId};
+use crate::loops::Survey;
+use crate::loops::body::{
+    Address, CarriedId, Dependence, InvariantId, InvariantKind, NodeId, NodeKind, Operand, Stream, StreamId,
+};
+use crate::loops::memory::{SiteId, is_always_readable};
+use crate::scev::{Expander, Interval, Poly};
+
+/// A dependence over more passes than this binds no schedule, and is stated as if it had this distance.
+const MAX_DISTANCE: i128 = 1024;
+
+pub struct Accesses {
+    /// For each site, what it read or wrote in each iteration so far.
+    values: FxHashMap<(SiteId, u32), Operand>,
+    /// The op of each site in each iteration, if it has any.
+    nodes: IndexVec<SiteId, Vec<NodeId>>,
+    /// For a load that is forwarded over `d` iterations, its values in the first `d` iterations of a pass.
+    queues: Vec<(SiteId, Vec<CarriedId>)>,
+    streams: IndexVec<StreamId, Stream>,
+    /// The stream for each variable part of a start and each step, with the constant that its own start includes.
+    stream_ids: FxHashMap<(Poly, Poly), (StreamId, i128)>,
+}
+
+impl Accesses {
+    pub fn new(survey: &Survey) -> Accesses {
+        let (values, queues, streams, stream_ids) = Default::default();
+        Accesses {
+            values,
+            nodes: survey.dependences.sites.iter().map(|_| Vec::new()).collect(),
+            queues,
+            streams,
+            stream_ids,
+        }
+    }
+}
+
+impl Flattener<'_, '_> {
+    pub fn load(&mut self, load: ValueId, predicate: Option<Operand>) -> Operand {
+        let id = self.reuse.site_of[&load];
+        let value = match self.reuse.uses[id].fate {
+            Fate::Hoisted => Operand::Invariant(self.preload(id, 0)),
+            Fate::Forwarded(source, distance) if distance <= self.copy => {
+                self.accesses.values[&(source, self.copy - distance)]
+            }
+            Fate::Forwarded(_, distance) => Operand::Carried(self.queue(id, distance)),
+            _ => self.issue_load(id, predicate.filter(|_| !self.reuse.uses[id].is_certain)),
+        };
+        self.accesses.values.insert((id, self.copy), value);
+        value
+    }
+
+    fn issue_load(&mut self, id: SiteId, predicate: Option<Operand>) -> Operand {
+        let (prepared, site) = (self.survey.prepared, &self.survey.dependences.sites[id]);
+        let (load, ty) = (site.value, site.ty);
+        let is_sure = site.exact().is_some()
+            && !self.survey.exits.any_checked
+            && prepared.always_runs(self.survey.id, site.block);
+        let pointer = self.operand(prepared.function[load].args[0]);
+        let address = self.stream_address(id).unwrap_or(Address::Computed(pointer));
+        let is_readable =
+            address == Address::Computed(pointer) && is_always_readable(prepared.module, &prepared.function, load);
+        let node =
+            self.graph.push(NodeKind::Load(address), ty, predicate.filter(|_| !is_readable), is_sure || is_readable);
+        self.accesses.nodes[id].push(node);
+        Operand::Node(node)
+    }
+
+    /// What a load reads in one of the first iterations, read before the loop.
+    fn preload(&mut self, id: SiteId, iteration: u32) -> InvariantId {
+        let site = &self.survey.dependences.sites[id];
+        let linear = site.exact().expect("only regular loads are done early");
+        let start = &linear.start + &linear.steps[0].map_coefficients(|c| c * i128::from(iteration));
+        let pointer = self.survey.prepared.module.layout.pointer();
+        let address = self.entry.at_entry(&self.survey.scev, &mut self.graph, &start, &linear.steps[0], pointer);
+        let when = self.entry.reaches(&mut self.graph, iteration);
+        self.graph.invariant(InvariantKind::Load { address, when }, site.ty)
+    }
+
+    /// The carried value that holds what a forwarded load reads in the iteration being walked.
+    fn queue(&mut self, id: SiteId, distance: u32) -> CarriedId {
+        if self.copy == 0 {
+            let initial: Vec<InvariantId> = (0..distance).map(|iteration| self.preload(id, iteration)).collect();
+            self.accesses.queues.push((id, initial.into_iter().map(|initial| self.graph.carry(initial)).collect()));
+        }
+        let queues = &self.accesses.queues;
+        queues[queues.partition_point(|&(site, _)| site < id)].1[self.copy as usize]
+    }
+
+    pub fn store(&mut self, store: ValueId, predicate: Option<Operand>) {
+        let (id, args) = (self.reuse.site_of[&store], &self.survey.prepared.function[store].args);
+        let value = self.operand(args[1]);
+        self.accesses.values.insert((id, self.copy), value);
+        if self.reuse.uses[id].fate == Fate::Kept {
+            let address = self.stream_address(id).unwrap_or_else(|| Address::Computed(self.operand(args[0])));
+            self.accesses.nodes[id].push(self.graph.push(
+                NodeKind::Store(address, value),
+                Type::VOID,
+                predicate,
+                false,
+            ));
+        }
+    }
+
+    /// Adds the one store that does for those at the end of each way into `join`.
+    pub fn store_sunk(&mut self, join: StopId, predicate: Option<Operand>) {
+        let Some(ids) = self.reuse.sunk.get(&join) else { return };
+        let function = &self.survey.prepared.function;
+        let stores: Vec<ValueId> = ids.iter().map(|&id| self.survey.dependences.sites[id].value).collect();
+        self.graph.origin = Some(stores[0]);
+        let [pointer, value] = [0, 1].map(|arg| {
+            let inputs: Vec<ValueId> = stores.iter().map(|&store| function[store].args[arg]).collect();
+            self.merge(join, function[inputs[0]].ty, &inputs)
+        });
+        let address = self.stream_address(ids[0]).unwrap_or(Address::Computed(pointer));
+        let node = self.graph.push(NodeKind::Store(address, value), Type::VOID, predicate, false);
+        ids.iter().for_each(|&id| self.accesses.nodes[id].push(node));
+    }
+
+    /// The address of a regular site in the iteration being walked, unless the function already has it as an invariant.
+    fn stream_address(&mut self, id: SiteId) -> Option<Address> {
+        let (prepared, scev, site) = (self.survey.prepared, &self.survey.scev, &self.survey.dependences.sites[id]);
+        let linear = site.exact().filter(|_| !self.survey.is_invariant(prepared.function[site.value].args[0]))?;
+        let (layout, step) = (prepared.module.layout, &linear.steps[0]);
+        let start = (&linear.start + &step.scaled(self.copy.into())?).reduced(layout.pointer_bits);
+        let stride = step.scaled(self.unroll.into())?.reduced(layout.pointer_bits);
+        if stride.is_zero() {
+            let address = self.entry.at_entry(scev, &mut self.graph, &start, step, layout.pointer());
+            return Some(Address::Computed(Operand::Invariant(address)));
+        }
+        let &mut (stream, included) =
+            self.accesses.stream_ids.entry((start.variable_part(), step.clone())).or_insert_with(|| {
+                let first = self.entry.at_entry(scev, &mut self.graph, &start, step, layout.pointer());
+                let step = Expander::new(scev, &mut self.graph).expand(&stride, layout.offset());
+                (self.accesses.streams.push(Stream { start: first, step }), start.constant())
+            });
+        Some(Address::Stream { stream, offset: layout.offset().signed((start.constant() - included) as u128) as i64 })
+    }
+
+    /// Feeds the queues of forwarded loads, and returns the streams and the dependences of the whole pass.
+    pub fn close_accesses(&mut self) -> (IndexVec<StreamId, Stream>, Vec<Dependence>) {
+        for (id, queue) in &self.accesses.queues {
+            let Fate::Forwarded(source, distance) = self.reuse.uses[*id].fate else { continue };
+            for (&slot, ahead) in queue.iter().zip(self.unroll..) {
+                let queued = queue.get(ahead as usize).map(|&later| Operand::Carried(later));
+                self.graph.carried[slot].next =
+                    queued.unwrap_or_else(|| self.accesses.values[&(source, ahead - distance)]);
+            }
+        }
+        let mut dependences = Vec::new();
+        for pair in &self.survey.dependences.pairs {
+            let Some(distances) = &pair.distances else { continue };
+            let [firsts, seconds] =
+                [pair.first, pair.second].map(|id| self.accesses.nodes[id].iter().copied().zip(0..));
+            for (a, b) in firsts.flat_map(|a| seconds.clone().map(move |b| (a, b))) {
+                let link = |(from, to, range)| dependence(from, to, range, pair.within_iteration, self.unroll.into());
+                dependences.extend([(a, b, distances[0]), (b, a, -distances[0])].into_iter().filter_map(link));
+            }
+        }
+        dependences.sort_unstable();
+        dependences.dedup_by_key(|dependence| (dependence.from, dependence.to));
+        (std::mem::take(&mut self.accesses.streams), dependences)
+    }
+}
+
+/// The dependence between two ops, each with its iteration within the pass, that meet `range` iterations apart.
+fn dependence(
+    from: (NodeId, i128),
+    to: (NodeId, i128),
+    range: Interval,
+    within_iteration: bool,
+    unroll: i128,
+) -> Option<Dependence> {
+    let apart = to.1 - from.1;
+    let nearest = range.lo.max(i128::from(!(within_iteration && from.0 < to.0)));
+    let passes = -(apart - nearest).div_euclid(unroll);
+    let meets = from.0 != to.0 && apart + passes * unroll <= range.hi;
+    meets.then(|| Dependence { from: from.0, to: to.0, distance: passes.min(MAX_DISTANCE) as u32 })
+}

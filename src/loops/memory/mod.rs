@@ -1,0 +1,16 @@
+//! Which accesses may touch the same byte, and how many iterations apart.
+
+mod dependence;
+mod footprint;
+mod hoist;
+mod origins;
+mod readable;
+mod site;
+mod vector;
+
+pub use dependence::{Dependences, Guarding};
+pub(super) use hoist::hoist_memory;
+pub(super) use origins::Origins;
+pub(super) use readable::is_always_readable;
+pub use site::{Site, SiteId};
+pub use vector::Distances;
