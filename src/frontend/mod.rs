@@ -8,6 +8,8 @@ pub mod dot;
 mod export;
 pub mod graphml;
 pub mod json;
+#[cfg(feature = "source")]
+pub mod llvm;
 mod names;
 #[cfg(feature = "source")]
 mod source;
