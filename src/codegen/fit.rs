@@ -2,14 +2,14 @@
 
 use thiserror::Error;
 
-use super::pressure::relieve;
+use super::pressure::{Relief, relieve};
 use super::{Allocation, Cost, Pipeline, Shape};
 use crate::lower::{File, Lowered};
 use crate::modulo::{self, Options, Outcome, ScheduleError, Scheduler};
 use crate::resources::Machine;
 
-/// How often more is spilled before giving up.
-const SPILL_ROUNDS: u32 = 8;
+/// How often more is spilled, or the II raised, before giving up.
+const ROUNDS: u32 = 20;
 /// How often a limit is lowered because allocation needed more registers than there were values alive.
 const TIGHTENINGS: u32 = 4;
 /// The most instructions in one loop's code.
@@ -48,26 +48,25 @@ pub fn pipeline(
     options: &Options,
 ) -> Result<Pipeline, PipelineError> {
     let fitter = Fitter { machine, scheduler, options };
-    let first = match fitter.without_limits(lowered)? {
+    let first = match fitter.without_limits(lowered, options.min_ii)? {
         Tried::Fits(pipeline) => return refuse_huge(pipeline),
         Tried::Fails(unfitted) => return Err(PipelineError::Unfitted(unfitted)),
         Tried::Overflows(pipeline) => pipeline,
     };
-    let (overflowing, mut best) = fitter.spill(first)?;
+    let (versions, mut best) = fitter.descend(first)?;
     let mut failure = None;
-    for version in overflowing {
-        let cap =
-            best.as_ref().map(|best| best.shape.ii - u32::from(best.lowered.spill_ops() < version.lowered.spill_ops()));
-        if cap.is_none_or(|cap| version.outcome.lower_bound <= cap) {
-            match fitter.under_limits(version.lowered, cap)? {
+    for Version { lowered, lower_bound } in versions {
+        let cap = best.as_ref().map(|best| best.shape.ii - u32::from(best.lowered.spill_ops() < lowered.spill_ops()));
+        if cap.is_none_or(|cap| lower_bound <= cap) {
+            match fitter.under_limits(lowered, cap)? {
                 Ok(pipeline) => best = Some(pipeline),
-                Err(unfitted) => failure = failure.or(Some(unfitted)),
+                Err(unfitted) => failure = Some(unfitted),
             }
         }
     }
     match (best, failure) {
         (Some(best), _) => refuse_huge(best),
-        (None, failure) => Err(PipelineError::Unfitted(failure.expect("the unspilled loop was tried"))),
+        (None, failure) => Err(PipelineError::Unfitted(failure.expect("with no cap, every version is tried"))),
     }
 }
 
@@ -87,6 +86,13 @@ enum Tried {
     Fails(Box<Unfitted>),
 }
 
+/// The loop with some amount of spilling.
+struct Version {
+    lowered: Lowered,
+    /// On its II, whatever the registers.
+    lower_bound: u32,
+}
+
 struct Fitter<'a> {
     machine: &'a Machine,
     scheduler: &'a dyn Scheduler,
@@ -95,30 +101,38 @@ struct Fitter<'a> {
 
 impl Fitter<'_> {
     /// A schedule that ignores the limits and then fits them is as good as any that was sought under them.
-    fn without_limits(&self, mut lowered: Lowered) -> Result<Tried, ScheduleError> {
+    fn without_limits(&self, mut lowered: Lowered, min_ii: Option<u32>) -> Result<Tried, ScheduleError> {
         let files = lowered.problem.register_files.clone();
         lowered.problem.limit_registers(None);
-        let outcome = modulo::schedule(&lowered.problem, self.scheduler, self.options)?;
+        let outcome = modulo::schedule(&lowered.problem, self.scheduler, &Options { min_ii, ..self.options.clone() })?;
         lowered.problem.register_files = files;
         Ok(self.allocate(lowered, outcome))
     }
 
-    /// Spills more and more. Returns the versions that are worth a search under the limits, and the one that fits.
-    fn spill(&self, first: Box<Pipeline>) -> Result<(Vec<Pipeline>, Option<Box<Pipeline>>), ScheduleError> {
-        let (mut versions, mut fitting) = (vec![*first], None);
-        for round in 0..SPILL_ROUNDS {
-            let last = &versions[versions.len() - 1];
-            let Some(spilled) = relieve(&last.lowered, &last.shape, &last.allocation, round, self.machine) else {
-                break;
-            };
-            match self.without_limits(spilled)? {
-                Tried::Overflows(pipeline) => versions.push(*pipeline),
-                Tried::Fits(pipeline) => fitting = Some(pipeline),
+    /// Spills, or raises the II where that no longer helps, until the loop fits. Returns the versions on the way that
+    /// are worth a search under the limits, and the pipeline that fits.
+    fn descend(&self, first: Box<Pipeline>) -> Result<(Vec<Version>, Option<Box<Pipeline>>), ScheduleError> {
+        let version = |of: &Pipeline| Version { lowered: of.lowered.clone(), lower_bound: of.outcome.lower_bound };
+        let (mut versions, mut last, mut min_ii) = (vec![version(&first)], first, self.options.min_ii);
+        let mut fitting = None;
+        for round in 0..ROUNDS {
+            let Relief { spilled, is_enough } =
+                relieve(&last.lowered, &last.shape, &last.allocation, round / 2, self.machine);
+            if !is_enough {
+                let raised = last.shape.ii + last.shape.ii.div_ceil(4);
+                min_ii = Some(self.options.max_ii.map_or(raised, |most| most.min(raised)));
+            }
+            let is_new = spilled.is_some();
+            last = match self.without_limits(spilled.unwrap_or(last.lowered), min_ii)? {
+                Tried::Overflows(pipeline) => pipeline,
+                Tried::Fits(pipeline) => {
+                    versions.extend((is_new && min_ii != self.options.min_ii).then(|| version(&pipeline)));
+                    fitting = Some(pipeline);
+                    break;
+                }
                 Tried::Fails(_) => break,
-            }
-            if fitting.is_some() {
-                break;
-            }
+            };
+            versions.extend(is_new.then(|| version(&last)));
         }
         if versions.len() > 3 {
             versions.drain(2..versions.len() - 1);

@@ -71,7 +71,7 @@ impl<'a> Listing<'a> {
     }
 
     fn entry(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Pipeline { lowered, cost, .. } = self.pipeline;
+        let Pipeline { lowered, cost, shape, .. } = self.pipeline;
         writeln!(f, "entry:")?;
         for (id, invariant) in lowered.invariants.iter_enumerated() {
             let (name, reads) = match &invariant.kind {
@@ -94,7 +94,9 @@ impl<'a> Listing<'a> {
         self.code.preloads.iter().try_for_each(|preload| {
             let value = preload.value.map_or("&scratch".into(), |value| self.invariant(value));
             writeln!(f, "        {} = {value}", preload.register)
-        })
+        })?;
+        let first = if self.code.prologue.is_empty() { "kernel" } else { "prologue" };
+        writeln!(f, "        goto cycle {} of {first}.0", shape.lead)
     }
 
     fn place(&self, place: Place) -> String {

@@ -33,19 +33,30 @@ fn laps((start, end): (u64, u64), slot: u64, ii: u64) -> i64 {
     ((end + ii - 1 - slot) / ii - (start + ii - 1 - slot) / ii) as i64
 }
 
-/// The loop with enough spilled to make up each file's excess and `margin` more; `None` if no spill would help.
+/// What spilling can do for a schedule.
+pub(super) struct Relief {
+    /// The loop with spills, unless none would help.
+    pub spilled: Option<Lowered>,
+    /// Whether they should make up every file's excess.
+    pub is_enough: bool,
+}
+
+/// Spills as much as makes up each file's excess, and `margin` more.
 pub(super) fn relieve(
     lowered: &Lowered,
     shape: &Shape,
     allocation: &Allocation,
     margin: u32,
     machine: &Machine,
-) -> Option<Lowered> {
+) -> Relief {
     let pressure = Pressure::new(lowered, shape, machine);
-    let (mut invariants, mut results) = (Vec::new(), Vec::new());
-    for file in lowered.files.iter() {
-        let excess = allocation.excess(lowered, file);
-        for victim in if excess > 0 { pressure.choose(file, excess + margin) } else { Vec::new() } {
+    let (mut invariants, mut results, mut is_enough) = (Vec::new(), Vec::new(), true);
+    for (file, excess) in
+        lowered.files.iter().map(|file| (file, allocation.excess(lowered, file))).filter(|over| over.1 > 0)
+    {
+        let (victims, gain) = pressure.choose(file, excess + margin);
+        is_enough &= gain >= excess.into();
+        for victim in victims {
             match victim {
                 Victim::Invariant(id) => invariants.push(id),
                 Victim::Result(op) => results.push(op),
@@ -53,7 +64,9 @@ pub(super) fn relieve(
         }
     }
     let stays = |writer, reader| pressure.stays(writer, reader);
-    (invariants.len() + results.len() > 0).then(|| lowered.spilled(&invariants, &results, stays, machine))
+    let spilled =
+        (invariants.len() + results.len() > 0).then(|| lowered.spilled(&invariants, &results, stays, machine));
+    Relief { spilled, is_enough }
 }
 
 struct Pressure<'a> {
@@ -134,8 +147,8 @@ impl<'a> Pressure<'a> {
         slots.into_iter().filter(|(id, _)| !steps.contains(id)).map(candidate).collect()
     }
 
-    /// Lowers the peak of a file by `wanted`, as far as spilling can.
-    fn choose(&self, file: File, wanted: u32) -> Vec<Victim> {
+    /// Lowers the peak of a file by `wanted`, as far as spilling can. Also tells by how much.
+    fn choose(&self, file: File, wanted: u32) -> (Vec<Victim>, i64) {
         let ii = u64::from(self.shape.ii);
         let mut live = vec![0; ii as usize];
         let add = |live: &mut [i64], span: (u64, u64), sign: i64| {
@@ -146,7 +159,9 @@ impl<'a> Pressure<'a> {
         for (id, reads) in self.reads.iter_enumerated().filter(|(id, _)| self.lowered.ops[*id].file == Some(file)) {
             reads.last().into_iter().for_each(|last| add(&mut live, (self.shape.times[id], last.0), 1));
         }
-        let target = live.iter().max().unwrap_or(&0) - i64::from(wanted);
+        let peak = |live: &[i64]| live.iter().copied().max().unwrap_or(0);
+        let before = peak(&live);
+        let target = before - i64::from(wanted);
         let mut candidates = self.invariant_candidates(file);
         candidates.extend(self.result_candidates(file));
         candidates.retain(|candidate| !candidate.freed.is_empty());
@@ -159,6 +174,6 @@ impl<'a> Pressure<'a> {
             candidate.freed.iter().filter(|_| chosen).for_each(|&span| add(&mut live, span, -1));
             chosen
         });
-        candidates.into_iter().map(|candidate| candidate.victim).collect()
+        (candidates.into_iter().map(|candidate| candidate.victim).collect(), before - peak(&live))
     }
 }

@@ -1,6 +1,7 @@
 //! Tests that drive the `modsched` binary as a user does.
 
 mod c_frontend;
+mod codegen;
 mod native;
 mod schedule;
 mod support;

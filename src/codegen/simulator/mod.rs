@@ -16,7 +16,7 @@ use self::processor::{Ending, Processor};
 use super::{Code, Pipeline, block_cycles};
 use crate::ir::interp::{Activation, Environment, Step, Trap};
 use crate::ir::{BlockId, Cfg, Datum, DomTree, Function, Module};
-use crate::loops::body::{InvariantId, InvariantKind};
+use crate::loops::body::{InvariantId, evaluate};
 use crate::lower::{Action, Exit, Lowered, Output};
 use crate::resources::Machine;
 
@@ -180,7 +180,8 @@ impl<'a> Program<'a> {
     ) -> Result<Option<&'a Exit>, Fault> {
         let (pipeline, code) = &self.loops[index];
         let Pipeline { lowered, cost, shape, .. } = *pipeline;
-        let invariants = invariants(lowered, activation, env)?;
+        let load = |address, ty| env.load(address, ty, Default::default());
+        let invariants = evaluate(&lowered.invariants, |value| activation.get(value).clone(), load)?;
         let count = lowered.finish.as_ref().map(|finish| invariants[finish.passes].bits() as u64);
         tally.cycles += cost.setup;
         if lowered.guard.is_some_and(|guard| !invariants[guard].is_true())
@@ -212,29 +213,6 @@ impl<'a> Program<'a> {
         activation.resume_at(exit.block, exit.position);
         Ok(Some(exit))
     }
-}
-
-fn invariants(
-    lowered: &Lowered,
-    activation: &Activation,
-    env: &mut dyn Environment,
-) -> Result<IndexVec<InvariantId, Datum>, Trap> {
-    let mut data: IndexVec<InvariantId, Datum> = IndexVec::with_capacity(lowered.invariants.len());
-    for invariant in &lowered.invariants {
-        data.push(match invariant.kind {
-            InvariantKind::Const(ref datum) => datum.clone(),
-            InvariantKind::Value(value) => activation.get(value).clone(),
-            InvariantKind::Pure(opcode, ref args) => {
-                let values: Vec<Datum> = args.iter().map(|&arg| data[arg].clone()).collect();
-                opcode.evaluate(invariant.ty, lowered.invariants[args[0]].ty, &values)
-            }
-            InvariantKind::Load { address, when } if data[when].is_true() => {
-                env.load(data[address].bits() as u64, invariant.ty, Default::default())?
-            }
-            InvariantKind::Load { .. } => Datum::int(invariant.ty, 0),
-        });
-    }
-    Ok(data)
 }
 
 fn hand_over(

@@ -175,8 +175,9 @@ impl<'a> Processor<'a> {
     ) -> Result<Option<Failed<'c>>, Fault> {
         *self.fuel = self.fuel.checked_sub(block.instructions.len() as u64 + 1).ok_or(Trap::Exhausted)?;
         let mut next = from;
-        for bundle in block.instructions.chunk_by(|a, b| a.cycle == b.cycle) {
-            let idle = u64::from(bundle[0].cycle.saturating_sub(next)) + std::mem::take(&mut self.owed);
+        for bundle in block.instructions.chunk_by(|a, b| a.cycle == b.cycle).skip_while(|bundle| bundle[0].cycle < from)
+        {
+            let idle = u64::from(bundle[0].cycle - next) + std::mem::take(&mut self.owed);
             self.wait_until(self.now + idle)?;
             self.wait_until(bundle.iter().map(|instruction| self.interlock(instruction)).fold(0, u64::max))?;
             let mut first: Option<Failed> = None;

@@ -19,7 +19,7 @@ use std::fmt;
 pub use answers::Answers;
 
 use crate::codegen::Program;
-use crate::ir::{BlockId, Function};
+use crate::ir::Function;
 
 /// What came of verifying one loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,9 @@ pub struct Coverage {
     pub inputs: u32,
     /// Those on which the pipeline ran.
     pub pipelined: u32,
+    /// Those that ran to the end of the original function. The others stopped on leaving the loop, and were
+    /// compared with the plain loop in the rewritten function.
+    pub whole: u32,
     /// Those in which two pointers overlapped.
     pub overlapping: u32,
     /// How often a side exit was taken.
@@ -56,11 +59,14 @@ pub struct Counterexample {
     pub input: Vec<String>,
 }
 
-/// Verifies `program` against `original`, in which its first pipeline stands for the loop at `header`.
+/// Verifies `program` against `original`, aiming the inputs at its first pipeline.
 ///
 /// The same loop always gets the same inputs.
-pub fn verify(original: &Function, header: BlockId, program: &Program) -> Verdict {
-    search::search(&trial::Trial::new(original, header, program))
+pub fn verify(original: &Function, program: &Program) -> Verdict {
+    match program.pipelines().next() {
+        Some(first) => search::search(&trial::Trial::new(original, first.lowered.header, program)),
+        None => Verdict::Unverified("no loop is pipelined".into()),
+    }
 }
 
 impl fmt::Display for Verdict {
@@ -79,6 +85,9 @@ impl fmt::Display for Verdict {
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} inputs, {} through the pipeline", self.inputs, self.pipelined)?;
+        if self.whole < self.inputs {
+            write!(f, ", {} only up to the loop's exit", self.inputs - self.whole)?;
+        }
         if self.overlapping > 0 {
             write!(f, ", {} with overlap", self.overlapping)?;
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use super::recipe::{Choice, Data, Recipe, Site};
-use super::trial::{Reference, Trial};
+use super::trial::{Compared, Reference, Trial};
 use super::{Counterexample, Coverage, Verdict};
 use crate::ir::Opcode;
 
@@ -18,7 +18,12 @@ const CLIMB_WORK: u64 = 6_000_000;
 const VARIATIONS: u64 = 48;
 /// The largest of the small sizes, whatever the depth of the pipeline.
 const MAX_SMALL: u64 = 96;
-const SHRINK_STEPS: u32 = 600;
+/// The instructions that may go into running the original to its end where the guiding run did not get there.
+const SPARE_WORK: u64 = 400_000;
+/// The most recipes that are tried in shrinking, and how many seeds are tried for each of the smallest sizes.
+const SHRINK_STEPS: u32 = 2_000;
+const RESEEDS: u64 = 16;
+const RESEEDED_SIZES: i64 = 8;
 
 /// How near a recipe comes to running the pipeline. Greater is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +65,7 @@ struct Search<'a> {
     /// The numbers with which the function compares.
     constants: Vec<i64>,
     coverage: Coverage,
+    spare_work: u64,
     /// Why inputs were invalid, and how often, by whether they had reached the loop.
     invalid: BTreeMap<(bool, String), u32>,
 }
@@ -71,7 +77,7 @@ impl<'a> Search<'a> {
                 * u64::from(pipeline.lowered.unroll)
         };
         let small = trial.program.pipelines().map(depth).max().unwrap_or(0).clamp(8, MAX_SMALL) as i64 + 2;
-        let function = trial.original;
+        let function = trial.program.function();
         let compares =
             function.values.iter().filter(|inst| matches!(inst.opcode(), Some(Opcode::ICmp(_) | Opcode::And)));
         let mut constants: Vec<i64> =
@@ -85,6 +91,7 @@ impl<'a> Search<'a> {
             small,
             constants,
             coverage: Coverage::default(),
+            spare_work: SPARE_WORK,
             invalid: BTreeMap::new(),
         }
     }
@@ -182,19 +189,17 @@ impl<'a> Search<'a> {
     /// Runs one recipe, and the simulator too if it is valid.
     fn attempt(&mut self, recipe: Recipe) -> Result<Tried, Box<Failure>> {
         let reference = self.trial.reference(&recipe);
-        let run = match &reference.end {
-            Ok(_) if reference.nearest > 0 && self.coverage.trip_counts.contains(&0) => None,
-            Ok(_) => {
-                self.trial.compare(&reference, &recipe).map_err(|found| Box::new(Failure(recipe.clone(), found)))?
-            }
-            Err(why) => {
-                *self.invalid.entry((reference.nearest == 0, why.clone())).or_default() += 1;
-                None
-            }
-        };
-        if let Some(run) = run {
+        if let Err(why) = &reference.end {
+            *self.invalid.entry((reference.nearest == 0, why.clone())).or_default() += 1;
+        }
+        let is_new = reference.nearest == 0 || !self.coverage.trip_counts.contains(&0);
+        let compared = if is_new { self.trial.compare(&reference, &mut self.spare_work) } else { Ok(None) };
+        let compared = compared.map_err(|found| Box::new(Failure(recipe.clone(), found)))?;
+        let run = compared.map(|compared| compared.run);
+        if let Some(Compared { run, whole }) = compared {
             let coverage = &mut self.coverage;
             coverage.inputs += 1;
+            coverage.whole += u32::from(whole);
             coverage.pipelined += u32::from(run.entries > 0);
             coverage.overlapping += u32::from(reference.world.overlaps);
             coverage.side_exits += run.side_exits;
@@ -236,6 +241,7 @@ impl<'a> Search<'a> {
 
     /// Takes any simpler recipe that still fails, until none does.
     fn shrink(&mut self, Failure(mut recipe, mut found): Failure) -> Counterexample {
+        self.spare_work = u64::MAX;
         let mut steps = 0..SHRINK_STEPS;
         loop {
             let mut failing = simpler(&recipe, &self.trial.reference(&recipe)).into_iter().zip(&mut steps);
@@ -267,6 +273,12 @@ fn simpler(recipe: &Recipe, reference: &Reference) -> Vec<Recipe> {
     };
     let below = |value: i64| (0..value.min(MAX_SMALL as i64)).chain((value > MAX_SMALL as i64).then_some(value / 2));
     let mut all: Vec<Recipe> = below(recipe.size).map(|size| with(&|next| next.size = size)).collect();
+    // A shorter run may need other data to go wrong.
+    for (size, seed) in
+        below(recipe.size.min(RESEEDED_SIZES)).flat_map(|size| (0..RESEEDS).map(move |seed| (size, seed)))
+    {
+        all.push(with(&|next| (next.size, next.seed) = (size, seed)));
+    }
     all.push(with(&|next| next.data = Data::Small));
     let overlaps = recipe.chosen.iter().filter(|(_, choice)| matches!(choice, Choice::Near(..)));
     all.extend(overlaps.map(|(site, _)| with(&|next| _ = next.chosen.remove(site))));

@@ -1,4 +1,7 @@
-//! One input: runs the original, then the simulator, and compares them.
+//! One input: runs the interpreter, then the simulator, and compares them.
+//!
+//! The input is made up by a run of the function that holds the pipelines, with its plain loops, since only there is
+//! the loop's place known. The original is then run on the same input, and is the judge if it reaches its end.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -13,14 +16,18 @@ use crate::codegen::{Fault, LoopRun, Program};
 use crate::ir::interp::{Activation, Step, Trap};
 use crate::ir::{BlockId, Datum, Flow, Function, Type, ValueId};
 
-/// The instructions after which the original is stopped the next time that it leaves the loop.
+/// The instructions after which the first run is stopped the next time that it leaves the loop.
 const ENOUGH: u64 = 6_000;
 /// The instructions after which it is given up.
 const TOO_MANY: u64 = 400_000;
+/// The instructions that the original gets to reach its end, beyond a multiple of those of the first run.
+const TO_THE_END: u64 = 40_000;
+
+const POISON: &str = "an overflow or a shift that the source leaves undefined";
 
 /// A loop, and the code that is to stand for it.
 pub(super) struct Trial<'a> {
-    pub original: &'a Function,
+    original: &'a Function,
     pub program: &'a Program<'a>,
     header: BlockId,
     in_loop: IndexVec<BlockId, bool>,
@@ -30,7 +37,7 @@ pub(super) struct Trial<'a> {
     distance: IndexVec<BlockId, u32>,
 }
 
-/// A run of the original.
+/// A run of the interpreter.
 pub(super) struct Reference<'r> {
     pub world: World<'r>,
     args: Vec<Datum>,
@@ -46,6 +53,15 @@ pub(super) struct Reference<'r> {
     pub work: u64,
 }
 
+/// An input on which the simulator agreed.
+#[derive(Clone, Copy)]
+pub(super) struct Compared {
+    /// What the first pipeline did.
+    pub run: LoopRun,
+    /// Whether the judge was the original function, run to its end.
+    pub whole: bool,
+}
+
 #[derive(PartialEq, Eq)]
 pub(super) enum End {
     Returned(Option<Datum>),
@@ -55,15 +71,12 @@ pub(super) enum End {
 
 impl<'a> Trial<'a> {
     pub fn new(original: &'a Function, header: BlockId, program: &'a Program<'a>) -> Self {
-        let Flow { cfg, loops, .. } = Flow::new(original);
-        let blocks = original.blocks.len();
+        let Flow { cfg, loops, .. } = Flow::new(program.function());
+        let blocks = program.function().blocks.len();
         let (mut in_loop, mut is_stop) = (index_vec![false; blocks], index_vec![false; blocks]);
         if let Some(id) = loops.loop_of(header) {
             loops.blocks(id).iter().for_each(|&block| in_loop[block] = true);
-            // Where blocks have been added, iterations of outer loops may have been merged.
-            if program.function().blocks.len() == blocks {
-                loops.exits(id, original).for_each(|(_, outside)| is_stop[outside] = true);
-            }
+            loops.exits(id, program.function()).for_each(|(_, outside)| is_stop[outside] = true);
         }
         let (mut distance, mut queue) = (index_vec![u32::MAX; blocks], VecDeque::from([(header, 0)]));
         while let Some((block, edges)) = queue.pop_front() {
@@ -75,16 +88,16 @@ impl<'a> Trial<'a> {
         Self { original, program, header, in_loop, is_stop, distance }
     }
 
-    /// Runs the original to its end or, if it goes wrong after leaving the loop, as far as it is valid.
+    /// Runs the plain loops to the function's end or, if it goes wrong after leaving the loop, as far as it is valid.
     pub fn reference<'r>(&self, recipe: &'r Recipe) -> Reference<'r>
     where
         'a: 'r,
     {
-        let whole = self.run_original(recipe, None, None);
-        if whole.end.is_err() && whole.stops > 0 { self.run_original(recipe, Some(whole.stops), None) } else { whole }
+        let whole = self.run_plain(recipe, None, None);
+        if whole.end.is_err() && whole.stops > 0 { self.run_plain(recipe, Some(whole.stops), None) } else { whole }
     }
 
-    fn run_original<'r>(&self, recipe: &'r Recipe, stop: Option<u64>, audit: Option<Audit>) -> Reference<'r>
+    fn run_plain<'r>(&self, recipe: &'r Recipe, stop: Option<u64>, audit: Option<Audit>) -> Reference<'r>
     where
         'a: 'r,
     {
@@ -103,8 +116,8 @@ impl<'a> Trial<'a> {
     }
 
     fn follow(&self, run: &mut Reference, stop: Option<u64>) -> Result<End, String> {
-        run.args = run.world.arguments(self.original).map_err(|trap| trap.to_string())?;
-        let mut activation = Activation::new(self.program.module(), self.original, &run.args, &mut run.world);
+        run.args = run.world.arguments(self.program.function()).map_err(|trap| trap.to_string())?;
+        let mut activation = Activation::new(self.program.module(), self.program.function(), &run.args, &mut run.world);
         activation.fuel = TOO_MANY;
         let mut trips = 0;
         loop {
@@ -116,7 +129,7 @@ impl<'a> Trial<'a> {
             }
             let (from, to) = match step.map_err(|trap| reason(&trap))? {
                 _ if activation.used_poison() => {
-                    return Err("an overflow or a shift that the source leaves undefined".into());
+                    return Err(POISON.into());
                 }
                 Step::Return(result) => return Ok(End::Returned(result)),
                 Step::Edge { from, to } => (from, to),
@@ -137,23 +150,48 @@ impl<'a> Trial<'a> {
     }
 
     fn stopped(&self, activation: &Activation, block: BlockId) -> End {
-        End::Stopped(self.original.phis(block).iter().map(|&phi| (phi, activation.get(phi).clone())).collect())
+        End::Stopped(
+            self.program.function().phis(block).iter().map(|&phi| (phi, activation.get(phi).clone())).collect(),
+        )
     }
 
-    /// Runs the simulator on the input of a valid run. `Ok(None)` is a mismatch that the input is to blame for.
-    pub fn compare(&self, reference: &Reference, recipe: &Recipe) -> Result<Option<LoopRun>, Counterexample> {
-        let names = Names { module: self.program.module(), function: self.original, world: &reference.world };
-        let fault = match self.simulate(reference, &names) {
-            Ok(run) => return Ok(Some(run)),
-            Err(fault) => fault,
-        };
-        let independent = self.original[self.header].source_loop.as_ref().is_some_and(|source| source.hints.ivdep);
-        let stop = matches!(reference.end, Ok(End::Stopped(_))).then_some(reference.stops);
-        let audited = self.run_original(recipe, stop, Some(Audit::new(independent)));
-        match audited.world.audit.is_some_and(|audit| audit.broken) {
-            true => Ok(None),
-            false => Err(Counterexample { fault, input: names.input(&reference.args) }),
+    /// Runs the original function on the input of `first`, if it validly returns within `fuel` instructions.
+    fn run_original<'r>(&self, first: &Reference<'r>, fuel: &mut u64, audit: Option<Audit>) -> Option<Reference<'r>> {
+        let mut world = first.world.sibling(audit);
+        let args = world.arguments(self.original).ok()?;
+        let mut activation = Activation::new(self.program.module(), self.original, &args, &mut world);
+        let given = (TO_THE_END + first.work * 4).min(*fuel);
+        activation.fuel = given;
+        let result = activation.run(&mut world).ok().filter(|_| !activation.used_poison());
+        let work = given - activation.fuel;
+        *fuel -= work;
+        Some(Reference { world, args, end: Ok(End::Returned(result?)), work, trip_counts: BTreeSet::new(), ..*first })
+    }
+
+    /// Runs the simulator on the input of `first`. `Ok(None)` means that the input is not valid.
+    ///
+    /// Unless `first` returned, running the original to its end is charged to `spare_work`.
+    pub fn compare(&self, first: &Reference, spare_work: &mut u64) -> Result<Option<Compared>, Counterexample> {
+        let mut unlimited = u64::MAX;
+        let fuel = if matches!(first.end, Ok(End::Returned(_))) { &mut unlimited } else { spare_work };
+        let original = (*fuel > 0).then(|| self.run_original(first, fuel, None)).flatten();
+        let stopped = matches!(first.end, Ok(End::Stopped(_)));
+        let Some(judge) = original.as_ref().or(stopped.then_some(first)) else { return Ok(None) };
+        let names = Names { module: self.program.module(), function: self.original, world: &judge.world };
+        match self.simulate(judge, &names) {
+            Ok(run) => Ok(Some(Compared { run, whole: original.is_some() })),
+            Err(_) if self.breaks_promise(first, original.is_some()) => Ok(None),
+            Err(fault) => Err(Counterexample { fault, input: names.input(&judge.args) }),
         }
+    }
+
+    fn breaks_promise(&self, first: &Reference, whole: bool) -> bool {
+        let source = self.program.function()[self.header].source_loop.as_ref();
+        let audit = Audit::new(source.is_some_and(|source| source.hints.ivdep));
+        let stop = matches!(first.end, Ok(End::Stopped(_))).then_some(first.stops);
+        let original = whole.then(|| self.run_original(first, &mut { u64::MAX }, Some(Audit::default()))).flatten();
+        let mut runs = original.into_iter().chain([self.run_plain(first.world.recipe, stop, Some(audit))]);
+        runs.any(|run| run.world.audit.is_some_and(|audit| audit.broken))
     }
 
     fn simulate(&self, reference: &Reference, names: &Names) -> Result<LoopRun, String> {
@@ -194,7 +232,7 @@ impl<'a> Trial<'a> {
             End::Returned(Some(datum)) => format!("returned {}", value(self.original.result, datum)),
             End::Stopped(values) => {
                 let named = |(id, datum): &'_ (ValueId, Datum)| {
-                    format!(" {id} = {}", names.value(self.original[*id].ty, datum))
+                    format!(" {id} = {}", names.value(self.program.function()[*id].ty, datum))
                 };
                 format!("left the loop with{}", values.iter().map(named).collect::<String>())
             }

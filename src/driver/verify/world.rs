@@ -36,7 +36,7 @@ pub(super) struct Invention {
 /// The world of the original, which makes up whatever is read before it is written.
 pub(super) struct World<'a> {
     module: &'a Module,
-    recipe: &'a Recipe,
+    pub recipe: &'a Recipe,
     pub objects: Objects,
     /// Memory as it was at the start, as far as that has been read.
     initial: Bytes,
@@ -51,6 +51,8 @@ pub(super) struct World<'a> {
     /// Whether two pointers were made to overlap.
     pub overlaps: bool,
     pub audit: Option<Audit>,
+    /// The values that an earlier run made up, which this one is to find again.
+    inherited: FxHashMap<(Site, Type), Datum>,
 }
 
 impl<'a> World<'a> {
@@ -69,7 +71,15 @@ impl<'a> World<'a> {
             in_loop: false,
             overlaps: false,
             audit,
+            inherited: FxHashMap::default(),
         }
+    }
+
+    /// A fresh world in which another form of the function finds the same input.
+    pub fn sibling(&self, audit: Option<Audit>) -> Self {
+        let plain = self.inventions.iter().filter(|value| !value.ty.is_ptr() || value.datum.bits() == 0);
+        let inherited = plain.map(|value| ((value.site, value.ty), value.datum.clone())).collect();
+        Self { inherited, ..Self::new(self.module, self.recipe, audit) }
     }
 
     pub fn arguments(&mut self, function: &Function) -> Result<Vec<Datum>, Trap> {
@@ -98,6 +108,7 @@ impl<'a> World<'a> {
     fn invent(&mut self, site: Site, ty: Type, origin: Origin, place: Option<(u64, i64)>) -> Result<Datum, Trap> {
         let is_control = !self.in_loop && !ty.is_vector();
         let datum = match ty.is_ptr() && !ty.is_vector() {
+            _ if let Some(datum) = self.inherited.get(&(site, ty)) => datum.clone(),
             true => Datum::Scalar(self.pointer(site, origin)?.into()),
             false if is_control => Datum::from_lanes(ty, |_| self.recipe.control(site, ty)),
             false => {
