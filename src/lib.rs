@@ -31,6 +31,9 @@ pub mod lower;
 #[cfg(feature = "source")]
 pub mod codegen;
 
+#[cfg(feature = "source")]
+pub mod plan;
+
 #[cfg(feature = "cli")]
 pub mod driver;
 

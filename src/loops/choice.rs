@@ -39,8 +39,7 @@ pub struct Prediction {
 }
 
 impl Survey<'_> {
-    /// The loop's choices, in program order.
-    pub fn choices(&self) -> IndexVec<ChoiceId, Choice> {
+    pub(super) fn find_choices(&self) -> IndexVec<ChoiceId, Choice> {
         let function = &self.prepared.function;
         let mut groups = Groups { function, choices: IndexVec::new(), by_key: Default::default() };
         for &block in self.blocks() {

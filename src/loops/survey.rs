@@ -1,11 +1,13 @@
 //! What is known of an innermost loop before any choice is made about it.
 
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::memory::{Dependences, Guarding};
-use super::{Prepared, Skip};
+use super::reduction::Reduction;
+use super::{Choice, ChoiceId, Prepared, Skip, Splitting};
 use crate::ir::{BlockId, LoopId, Terminator, ValueId};
-use crate::scev::{Extreme, Poly, Predicate, Scev, Sign};
+use crate::scev::{Extreme, Poly, Predicate, Scev, Sign, View};
 
 /// The analysis of one innermost loop, from which any number of bodies can be built.
 #[derive(Debug)]
@@ -17,6 +19,7 @@ pub struct Survey<'a> {
     pub(super) scev: Scev<'a>,
     pub(super) dependences: Dependences,
     pub(super) exits: Exits,
+    choices: IndexVec<ChoiceId, Choice>,
     /// The side that each branch takes whenever the fast path runs it.
     pub(super) settled: FxHashMap<BlockId, bool>,
 }
@@ -52,7 +55,44 @@ impl<'a> Survey<'a> {
         let exits = Exits::classify(prepared, &mut scev, guarding, &mut settled);
         let last = exits.by_latch.iter().chain(&exits.by_other).cloned().reduce(|a, b| least(&mut scev, &a, &b));
         let dependences = Dependences::new(prepared, &mut scev, &[last], guarding)?;
-        Ok(Survey { prepared, id, preheader, latch, scev, dependences, exits, settled })
+        let mut survey =
+            Survey { prepared, id, preheader, latch, scev, dependences, exits, settled, choices: IndexVec::new() };
+        survey.choices = survey.find_choices();
+        Ok(survey)
+    }
+
+    /// The function.
+    pub fn prepared(&self) -> &'a Prepared<'a> {
+        self.prepared
+    }
+
+    /// The loop.
+    pub fn id(&self) -> LoopId {
+        self.id
+    }
+
+    /// The conditions that may take either form, in program order.
+    pub fn choices(&self) -> &IndexVec<ChoiceId, Choice> {
+        &self.choices
+    }
+
+    /// Whether `splitting` would find a reduction other than a counter.
+    pub fn has_reduction(&mut self, splitting: Splitting) -> bool {
+        !self.reductions(splitting).is_empty()
+    }
+
+    pub(super) fn reductions(&mut self, splitting: Splitting) -> Vec<Reduction> {
+        let function = &self.prepared.function;
+        let phis = function.phis(self.blocks()[0]).iter().filter(|_| splitting != Splitting::Off);
+        let found = phis.filter_map(|&phi| Reduction::of(self.prepared, self.id, phi, splitting == Splitting::All));
+        let mut found: Vec<Reduction> = found.collect();
+        found.retain(|it| {
+            !Scev::models(function[it.phi].ty) || {
+                let evolution = self.scev.view(it.phi, View::Residue);
+                !self.scev.is_recurrence(&evolution, 1)
+            }
+        });
+        found
     }
 
     /// Whether anything is assumed that [`Guarding::Never`] would not assume.

@@ -50,7 +50,7 @@ pub fn flatten<'s>(
     let mut pass =
         Flattener { survey, paths, reuse, entry, graph, accesses, unroll, copy: 0, values, predicates, checked };
     let carried = pass.carry_phis(function.phis(header));
-    let reductions = pass.split_reductions(function.phis(header), recipe.splitting);
+    let reductions = pass.split_reductions(recipe.splitting);
     for copy in 0..unroll {
         if copy > 0 {
             let nexts: Vec<_> = function.phis(header).iter().map(|&phi| (phi, pass.next_of(phi))).collect();
@@ -103,18 +103,19 @@ impl Flattener<'_, '_> {
     }
 
     /// Starts each reduction from its identity, and returns it with its accumulator. A check would need true values.
-    fn split_reductions(&mut self, phis: &[ValueId], splitting: Splitting) -> Vec<(Reduction, Operand)> {
-        if splitting == Splitting::Off || self.paths.any_check {
+    fn split_reductions(&mut self, splitting: Splitting) -> Vec<(Reduction, Operand)> {
+        if self.paths.any_check {
             return Vec::new();
         }
-        let split = |&phi: &ValueId| {
-            let reduction = Reduction::of(self.survey.prepared, self.survey.id, phi, splitting == Splitting::All)?;
+        let reductions = self.survey.reductions(splitting);
+        let split = |reduction: Reduction| {
+            let phi = reduction.phi;
             let ty = self.survey.prepared.function[phi].ty;
             let neutral = self.graph.constant(identity(reduction.opcode, ty)?, ty);
             self.graph.folds_floats |= ty.is_float();
             Some((reduction, self.values.insert(phi, Operand::Invariant(neutral))?))
         };
-        phis.iter().filter_map(split).collect()
+        reductions.into_iter().filter_map(split).collect()
     }
 
     fn walk(&mut self, id: StopId) {

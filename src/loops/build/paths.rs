@@ -61,9 +61,8 @@ impl Paths {
     pub const HEADER: StopId = StopId::from_raw_unchecked(0);
 
     pub fn new(survey: &Survey, predictions: &[Prediction]) -> Paths {
-        let choices = if predictions.is_empty() { IndexVec::new() } else { survey.choices() };
         let bets = predictions.iter().flat_map(|prediction| {
-            choices[prediction.choice].conditions.iter().map(|&(condition, opposite)| {
+            survey.choices()[prediction.choice].conditions.iter().map(|&(condition, opposite)| {
                 let failure_rate = Some(prediction.failure_rate);
                 (condition, Bet { condition, expected: prediction.value != opposite, failure_rate })
             })

@@ -1,6 +1,7 @@
 //! Which accesses may touch the same byte, and how many iterations apart.
 
 mod dependence;
+mod directed;
 mod footprint;
 mod hoist;
 mod origins;
@@ -8,7 +9,8 @@ mod readable;
 mod site;
 mod vector;
 
-pub use dependence::{Dependences, Guarding};
+pub use dependence::{Dependences, Guarding, Pair};
+pub use directed::Directed;
 pub(super) use hoist::hoist_memory;
 pub(super) use origins::Origins;
 pub(super) use readable::is_always_readable;

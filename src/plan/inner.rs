@@ -1,0 +1,281 @@
+//! The search over one version of a loop: guards, reuse, the forms of its conditions, and the unroll factor.
+
+use super::model::{Model, PlainCode};
+use super::trial::{Rivals, Role, TOLERANCE, Trials, Version};
+use super::{Form, Select, SelectPolicy, UnrollPolicy, Verdict, llvm};
+use crate::ir::{LoopId, Odds};
+use crate::loops::{Choice, ChoiceId, Guarding, Prediction, Prepared, Recipe, Skip, Splitting, Survey};
+
+/// The factors that `auto` tries, and the most ops to which it unrolls.
+const UNROLL_FACTORS: [u32; 6] = [2, 3, 4, 5, 6, 8];
+const MAX_UNROLLED_OPS: usize = 160;
+/// With more choices than this, only those that are hinted to be lopsided are tried as branches, and all at once.
+const MAX_SINGLE_BRANCHES: usize = 8;
+
+/// A rate low enough to stand for none, at which a branch form is first costed.
+const PROBE_RATE: f64 = 1e-6;
+
+/// One search.
+pub(super) struct Inner<'t, 'a, 'm> {
+    pub trials: &'t mut Trials<'a, 'm>,
+    pub version: &'t Version<'m>,
+    pub unroll: UnrollPolicy,
+    /// The role of a candidate that does what the policies for unrolling and selects ask.
+    pub role: Role,
+    /// The first of the candidates that this version's have to beat.
+    pub rivals_from: usize,
+    pub remarks: &'t mut Vec<String>,
+}
+
+impl Inner<'_, '_, '_> {
+    /// Searches the loop as it stands in the source. Returns the untransformed candidate and the conditions.
+    pub fn search_original(
+        &mut self,
+        prepared: &Prepared,
+        id: LoopId,
+        mut guarded: Survey,
+    ) -> Result<(usize, Vec<Select>), Skip> {
+        let forced = self.forced_predictions(&mut guarded);
+        let role = if forced.is_empty() && self.leaves_rolled() { Role::Required } else { Role::Reference };
+        let mut base = self.trials.add(&mut guarded, self.version, Recipe::default(), role, Rivals::default())?;
+        let mut survey = guarded;
+        if survey.is_guarded() {
+            let mut plain = Survey::new(prepared, id, Guarding::Never)?;
+            if let Some(unguarded) = self.drop_guard(&mut plain, base)? {
+                (base, survey) = (unguarded, plain);
+            }
+        }
+        base = self.try_reloading(&mut survey, base)?;
+        let mut selects: Vec<Select> = survey
+            .choices()
+            .iter()
+            .map(|choice| Select { line: choice.line, form: Form::Cmov, flips_at: None })
+            .collect();
+        let branched = match self.trials.policy.select {
+            SelectPolicy::Auto => self.try_branches(&mut survey, base, &mut selects),
+            _ => self.add_forced(&mut survey, base, forced),
+        };
+        let is_forced = branched.is_some() && self.trials.policy.select != SelectPolicy::Auto;
+        for rolled in branched.into_iter().chain((!is_forced).then_some(base)) {
+            self.try_unrolling(&mut survey, rolled)?;
+        }
+        Ok((base, selects))
+    }
+
+    /// Searches a jammed loop, whose conditions take the forms of the `model` candidate. Returns its rolled form.
+    pub fn search_jammed(
+        &mut self,
+        prepared: &Prepared,
+        id: LoopId,
+        model: usize,
+        choices: usize,
+    ) -> Result<usize, Skip> {
+        let mut survey = Survey::new(prepared, id, Guarding::Freely)?;
+        let (own, like) = (survey.choices(), &self.trials.all[model].recipe.predictions);
+        // Each copy has the conditions of the original in the same order, unless some turned out to be shared.
+        let copied =
+            own.indices().filter(|_| own.len() == choices * self.version.setting.jam as usize).filter_map(|choice| {
+                like.iter()
+                    .find(|it| it.choice.index() == choice.index() % choices)
+                    .map(|&it| Prediction { choice, ..it })
+            });
+        let predictions = match self.trials.policy.select {
+            SelectPolicy::Branch => self.all_predictions(&survey),
+            _ => copied.collect(),
+        };
+        let role = if self.leaves_rolled() { self.role } else { Role::Reference };
+        let rivals = Rivals { to_beat: self.to_beat(role), rolled: None };
+        let mut base =
+            self.trials.add(&mut survey, self.version, Recipe { predictions, ..Recipe::default() }, role, rivals)?;
+        if survey.is_guarded()
+            && self.trials.all[base].outcome.is_ok()
+            && self.trials.all[model].guarding == Guarding::Never
+        {
+            let mut plain = Survey::new(prepared, id, Guarding::Never)?;
+            if let Some(unguarded) = self.drop_guard(&mut plain, base)? {
+                (base, survey) = (unguarded, plain);
+            }
+        }
+        base = self.try_reloading(&mut survey, base)?;
+        self.try_unrolling(&mut survey, base)?;
+        Ok(base)
+    }
+
+    fn leaves_rolled(&self) -> bool {
+        !matches!(self.unroll, UnrollPolicy::Factor(2..))
+    }
+
+    fn to_beat(&self, role: Role) -> Option<f64> {
+        self.trials.to_beat(self.rivals_from).filter(|_| role == Role::Optional)
+    }
+
+    /// Adds a variant of an earlier candidate, in the same role and with no bound to beat but that candidate's cost.
+    fn vary(&mut self, survey: &mut Survey, of: usize, recipe: Recipe, slack: f64) -> Result<usize, Skip> {
+        let earlier = &self.trials.all[of];
+        let (role, own) = (earlier.role, earlier.outcome.is_ok().then(|| earlier.estimate.total() * slack));
+        self.trials.add(
+            survey,
+            self.version,
+            recipe,
+            role,
+            Rivals { to_beat: own.or(self.to_beat(role)), rolled: None },
+        )
+    }
+
+    /// Returns the candidate without guards, unless the guards lower the II.
+    fn drop_guard(&mut self, plain: &mut Survey, guarded: usize) -> Result<Option<usize>, Skip> {
+        let unguarded = self.vary(plain, guarded, self.trials.all[guarded].recipe.clone(), TOLERANCE)?;
+        let ii = |index: usize| self.trials.all[index].outcome.as_ref().ok().map(|cost| cost.ii);
+        if ii(unguarded).is_some_and(|own| ii(guarded).is_none_or(|other| own <= other)) {
+            self.trials.all[guarded].outcome = Err(Verdict::NeedlessGuard);
+        }
+        Ok((self.trials.choose([guarded, unguarded].into_iter()) == Some(unguarded)).then_some(unguarded))
+    }
+
+    /// Where registers are short, tries loading values again instead of keeping them. Returns the better candidate.
+    fn try_reloading(&mut self, survey: &mut Survey, base: usize) -> Result<usize, Skip> {
+        let trial = &self.trials.all[base];
+        let recipe = Recipe { reuse_distance: 0, ..trial.recipe.clone() };
+        if !trial.is_cramped || survey.body(&recipe)?.carried.len() == trial.body.carried.len() {
+            return Ok(base);
+        }
+        let reloading = self.vary(survey, base, recipe, 1.0)?;
+        Ok(self.trials.choose([base, reloading].into_iter()).unwrap_or(base))
+    }
+
+    fn prediction(&self, id: ChoiceId, choice: &Choice) -> Option<Prediction> {
+        let (value, failure_rate) = match choice.odds {
+            Odds::Unpredictable => return None,
+            Odds::Probability(chance) => (chance > 0.5, f64::from(chance.min(1.0 - chance))),
+            Odds::Unknown => (choice.quiet, self.trials.policy.mispredict_rate.unwrap_or(0.5)),
+        };
+        Some(Prediction { choice: id, value, failure_rate })
+    }
+
+    fn all_predictions(&self, survey: &Survey) -> Vec<Prediction> {
+        survey.choices().iter_enumerated().filter_map(|(id, choice)| self.prediction(id, choice)).collect()
+    }
+
+    /// The predictions that a policy other than `auto` asks for.
+    fn forced_predictions(&mut self, survey: &mut Survey) -> Vec<Prediction> {
+        let mut predictions = self.all_predictions(survey);
+        match self.trials.policy.select {
+            SelectPolicy::Auto | SelectPolicy::Cmov => predictions.clear(),
+            SelectPolicy::Branch => {}
+            SelectPolicy::Llvm => {
+                let conversion = llvm::convert_selects(survey, self.trials.machine);
+                predictions.retain(|prediction| conversion.branches.contains(&prediction.choice));
+                self.remarks.extend(conversion.remark());
+            }
+        }
+        if !predictions.is_empty()
+            && let Err(skip) = survey.body(&Recipe { predictions: predictions.clone(), ..Recipe::default() })
+        {
+            self.remarks.push(format!("its conditions stay selects: the loop {skip}"));
+            predictions.clear();
+        }
+        predictions
+    }
+
+    fn add_forced(&mut self, survey: &mut Survey, base: usize, predictions: Vec<Prediction>) -> Option<usize> {
+        let recipe = Some(Recipe { predictions, ..self.trials.all[base].recipe.clone() })
+            .filter(|it| !it.predictions.is_empty())?;
+        let role = if self.leaves_rolled() { Role::Required } else { Role::Reference };
+        self.trials.add(survey, self.version, recipe, role, Rivals::default()).ok()
+    }
+
+    /// Tries each condition alone as a branch, and then those that gain or all of them. Returns the best, if it gains.
+    fn try_branches(&mut self, survey: &mut Survey, base: usize, selects: &mut [Select]) -> Option<usize> {
+        let (all, first) = (self.all_predictions(survey), self.trials.all.len());
+        let as_selects = self.trials.all[base].outcome.is_ok().then(|| self.trials.all[base].estimate.total());
+        let mut gaining = Vec::new();
+        for &prediction in all.iter().filter(|_| all.len() <= MAX_SINGLE_BRANCHES) {
+            let (index, flips_at) = self.try_branch(survey, base, prediction, as_selects)?;
+            selects[prediction.choice.index()].flips_at = flips_at;
+            gaining.extend((self.trials.choose([base, index].into_iter()) == Some(index)).then_some(prediction));
+        }
+        let lopsided: Vec<Prediction> = all.into_iter().filter(|it| it.failure_rate < 0.25).collect();
+        let sets = [Some(&gaining), Some(&lopsided).filter(|&it| *it != gaining)];
+        for predictions in sets
+            .into_iter()
+            .flatten()
+            .filter(|set| set.len() > 1 || selects.len() > MAX_SINGLE_BRANCHES && !set.is_empty())
+        {
+            let recipe = Recipe { predictions: predictions.clone(), ..self.trials.all[base].recipe.clone() };
+            self.vary(survey, base, recipe, 1.0).ok()?;
+        }
+        self.trials.choose((first..self.trials.all.len()).chain([base])).filter(|&best| best != base)
+    }
+
+    /// Adds one condition's branch form, and finds the rate of mispredictions below which it beats the selects.
+    fn try_branch(
+        &mut self,
+        survey: &mut Survey,
+        base: usize,
+        prediction: Prediction,
+        as_selects: Option<f64>,
+    ) -> Option<(usize, Option<f64>)> {
+        // It is scheduled if it could win at any rate, since the rate at which it does is reported either way.
+        let probe = Prediction { failure_rate: PROBE_RATE, ..prediction };
+        let recipe = Recipe { predictions: vec![probe], ..self.trials.all[base].recipe.clone() };
+        let index = self.vary(survey, base, recipe, 1.0).ok()?;
+        let trial = &mut self.trials.all[index];
+        let flips_at = as_selects.map(|as_selects| {
+            let Ok(cost) = &trial.outcome else { return 0.0 };
+            let wins_at =
+                |rate: f64| trial.model.with_rates_times(rate / PROBE_RATE).estimate(cost).total() < as_selects;
+            let halve = |(low, high): (f64, f64), _| {
+                if wins_at(low.midpoint(high)) { (low.midpoint(high), high) } else { (low, low.midpoint(high)) }
+            };
+            if wins_at(0.5) { 0.5 } else { (0..10).fold((0.0, 0.5), halve).0 }
+        });
+        let plain = PlainCode::of_survey(survey, &[prediction], self.trials.machine);
+        trial.recipe.predictions = vec![prediction];
+        trial.model = Model::new(&plain, &trial.body, self.version.setting)
+            .with_rates_times(prediction.failure_rate / PROBE_RATE);
+        trial.outcome.iter().for_each(|cost| trial.estimate = trial.model.estimate(cost));
+        Some((index, flips_at))
+    }
+
+    fn try_unrolling(&mut self, survey: &mut Survey, rolled: usize) -> Result<(), Skip> {
+        let trial = &self.trials.all[rolled];
+        let (bounds, ops, trips) = (trial.bounds, trial.lowered.ops.len(), self.version.setting.trips);
+        let splitting = if self.trials.policy.reassociate { Splitting::All } else { Splitting::Allowed };
+        let splits = bounds.recurrence > bounds.resources
+            && trial.body.checks().next().is_none()
+            && survey.has_reduction(splitting);
+        let recipe = Recipe { splitting: if splits { splitting } else { Splitting::Off }, ..trial.recipe.clone() };
+        // A counter's own step is no bound: unrolled, it is taken once in a pass.
+        let floor =
+            if splits || bounds.recurrence <= 1.0 { bounds.resources } else { bounds.resources.max(bounds.recurrence) };
+        let cost = trial.outcome.clone().ok();
+        match self.unroll {
+            UnrollPolicy::Off | UnrollPolicy::Factor(0 | 1) => {}
+            UnrollPolicy::Factor(unroll) => {
+                let role = if self.version.copy.is_some() { self.role } else { Role::Required };
+                let rivals = Rivals { to_beat: self.to_beat(role), rolled: None };
+                self.trials.add(survey, self.version, Recipe { unroll, ..recipe }, role, rivals)?;
+            }
+            UnrollPolicy::Auto => {
+                let alone = (splits && bounds.recurrence > 1.0).then_some(1);
+                for unroll in alone.into_iter().chain(UNROLL_FACTORS) {
+                    let rivals =
+                        Rivals { to_beat: self.to_beat(Role::Optional), rolled: cost.as_ref().filter(|_| !splits) };
+                    let least =
+                        self.trials.all[rolled].least_if_unrolled(unroll, floor, rivals.rolled, self.trials.machine);
+                    let fits = ops * unroll as usize <= MAX_UNROLLED_OPS && u64::from(unroll) <= trips;
+                    if fits && rivals.to_beat.is_none_or(|rival| least < rival) {
+                        self.trials.add(
+                            survey,
+                            self.version,
+                            Recipe { unroll, ..recipe.clone() },
+                            Role::Optional,
+                            rivals,
+                        )?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

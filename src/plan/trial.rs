@@ -1,0 +1,233 @@
+//! Costing candidates: each is built, lowered, bounded, and scheduled only if it might still win.
+
+use std::sync::Arc;
+
+use super::model::{Estimate, Model, PlainCode, Setting};
+use super::{Candidate, Policy, Verdict};
+use crate::codegen::{self, Cost, PipelineError};
+use crate::ir::{BlockId, Flags};
+use crate::loops::{Body, Guarding, Prepared, Recipe, Skip, Splitting, Survey};
+use crate::lower::{self, Lowered};
+use crate::mii::{self, Demand};
+use crate::modulo::{self, Auto};
+use crate::problem::Graph;
+use crate::resources::{Machine, Resource};
+
+/// Among plans within this factor of the best, the smallest is taken.
+pub(super) const TOLERANCE: f64 = 1.02;
+/// The share of the scheduler's full budget that a candidate gets.
+const EFFORT: f64 = 0.01;
+
+/// A function and a loop of it from which candidates are built.
+#[derive(Clone, Debug)]
+pub(super) struct Version<'m> {
+    /// The jammed copy of the function, if this is one.
+    pub copy: Option<Arc<Prepared<'m>>>,
+    /// The factors of the outer and of the middle loop of a nest of three. A nest of two has only the second.
+    pub jam: [u32; 2],
+    /// The headers of the innermost loops of the remainder nests, each with whether it is the original loop.
+    pub remainders: Vec<(BlockId, bool)>,
+    pub setting: Setting,
+}
+
+/// Why a candidate is tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    /// Only to compare with, or to fall back on, since the policy asks for something else.
+    Reference,
+    /// It may win on cost.
+    Optional,
+    /// The policy asks for it, whatever its size.
+    Required,
+}
+
+/// The least that the candidates which differ only in their unroll factor can cost.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bounds {
+    pub mii: u32,
+    /// Cycles for an iteration that the resources need, were closing the loop free.
+    pub resources: f64,
+    /// Cycles for an iteration that the critical recurrence needs.
+    pub recurrence: f64,
+}
+
+/// A candidate that was lowered.
+#[derive(Debug)]
+pub(super) struct Trial<'m> {
+    pub version: Version<'m>,
+    pub guarding: Guarding,
+    pub recipe: Recipe,
+    pub role: Role,
+    pub body: Body,
+    pub lowered: Lowered,
+    pub model: Model,
+    pub bounds: Bounds,
+    /// Its cost if it was scheduled, or else why it was not.
+    pub outcome: Result<Cost, Verdict>,
+    /// From its cost, or else the least that it could be.
+    pub estimate: Estimate,
+    /// Whether registers, rather than resources or recurrences, set its II.
+    pub is_cramped: bool,
+}
+
+impl Trial<'_> {
+    /// The least that this could cost if unrolled, when an iteration takes at least `floor` cycles.
+    pub fn least_if_unrolled(&self, unroll: u32, floor: f64, rolled: Option<&Cost>, machine: &Machine) -> f64 {
+        let ii = (floor * f64::from(unroll)).ceil().clamp(1.0, 1e9) as u32;
+        let checks = self.lowered.checks().count() * unroll as usize;
+        self.model.unrolled(unroll).estimate(&best_case(ii, checks, rolled, machine)).total()
+    }
+}
+
+/// The candidates of one loop.
+pub(super) struct Trials<'a, 'm> {
+    pub machine: &'a Machine,
+    pub policy: &'a Policy,
+    pub name: &'a str,
+    pub all: Vec<Trial<'m>>,
+}
+
+/// What a candidate must cost less than, and the cost of the one that it is an unrolling of.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rivals<'a> {
+    pub to_beat: Option<f64>,
+    pub rolled: Option<&'a Cost>,
+}
+
+impl<'m> Trials<'_, 'm> {
+    /// Builds and lowers a candidate.
+    pub fn lower(&self, survey: &mut Survey, recipe: &Recipe) -> Result<(Body, Lowered), Skip> {
+        let mut body = survey.body(recipe)?;
+        if self.policy.fp_contract {
+            body.ops.iter_mut().for_each(|node| node.flags |= Flags::CONTRACT);
+        }
+        let mut lowered = lower::lower(&body, self.name, self.machine, &self.policy.lowering);
+        lowered.problem.max_stages = self.policy.max_stages;
+        Ok((body, lowered))
+    }
+
+    /// Adds a candidate, and returns its index.
+    pub fn add(
+        &mut self,
+        survey: &mut Survey,
+        version: &Version<'m>,
+        recipe: Recipe,
+        role: Role,
+        rivals: Rivals,
+    ) -> Result<usize, Skip> {
+        let (body, lowered) = self.lower(survey, &recipe)?;
+        let plain = PlainCode::of_survey(survey, &recipe.predictions, self.machine);
+        let (model, bounds) = (Model::new(&plain, &body, version.setting), bounds(&body, &lowered));
+        let at_best = |ii: u32| model.estimate(&best_case(ii, lowered.checks().count(), rivals.rolled, self.machine));
+        let can_win = |ii: u32| rivals.to_beat.is_none_or(|rival| at_best(ii).total() < rival);
+        let (mut estimate, mut is_cramped) = (at_best(bounds.mii), false);
+        let outcome = if role == Role::Optional && lowered.ops.len() as u64 > self.policy.max_instructions {
+            Err(Verdict::TooLarge)
+        } else if !can_win(bounds.mii) {
+            Err(Verdict::Bounded)
+        } else {
+            // The least II that cannot win, in steps that double.
+            let max_ii = rivals
+                .to_beat
+                .and((0..12).map(|step| bounds.mii + (1 << step)).find(|&ii| !can_win(ii)).map(|ii| ii - 1));
+            let options = modulo::Options { effort: EFFORT, max_ii, ..Default::default() };
+            match codegen::pipeline(lowered.clone(), self.machine, &Auto::default(), &options) {
+                Ok(pipeline) => {
+                    is_cramped = pipeline.lowered.ops.len() > lowered.ops.len() || pipeline.cost.ii > bounds.mii;
+                    estimate = model.estimate(&pipeline.cost);
+                    let is_large = role == Role::Optional && pipeline.cost.instructions > self.policy.max_instructions;
+                    if is_large { Err(Verdict::TooLarge) } else { Ok(pipeline.cost) }
+                }
+                Err(error) => {
+                    is_cramped = matches!(error, PipelineError::Unfitted(_));
+                    Err(Verdict::Unscheduled)
+                }
+            }
+        };
+        let (version, guarding) =
+            (version.clone(), if survey.is_guarded() { Guarding::Freely } else { Guarding::Never });
+        self.all.push(Trial {
+            version,
+            guarding,
+            recipe,
+            role,
+            body,
+            lowered,
+            model,
+            bounds,
+            outcome,
+            estimate,
+            is_cramped,
+        });
+        Ok(self.all.len() - 1)
+    }
+
+    /// The smallest of the scheduled candidates in `among` that are within the tolerance of the cheapest.
+    pub fn choose(&self, among: impl Iterator<Item = usize> + Clone) -> Option<usize> {
+        let scheduled = among.filter_map(|index| Some((index, self.all[index].outcome.as_ref().ok()?.instructions)));
+        let least = scheduled.clone().map(|(index, _)| self.all[index].estimate.total()).min_by(f64::total_cmp)?;
+        let close = scheduled.filter(|&(index, _)| self.all[index].estimate.total() <= least * TOLERANCE);
+        let key = |&(index, size): &(usize, u64)| (size, self.all[index].estimate.total());
+        close.min_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal)).map(|(index, _)| index)
+    }
+
+    /// The candidates from `first` on that the policy allows.
+    pub fn allowed(&self, first: usize) -> impl Iterator<Item = usize> + Clone {
+        (first..self.all.len()).filter(|&index| self.all[index].role != Role::Reference)
+    }
+
+    /// What a larger candidate must cost less than to replace the choice among those from `first` on.
+    pub fn to_beat(&self, first: usize) -> Option<f64> {
+        self.choose(self.allowed(first)).map(|index| self.all[index].estimate.total() / TOLERANCE)
+    }
+
+    /// Every candidate as users see it.
+    pub fn summary(&self, chosen: usize) -> Vec<Candidate> {
+        let summary = |(index, trial): (usize, &Trial)| {
+            let verdict = match &trial.outcome {
+                _ if index == chosen => Verdict::Chosen,
+                Err(verdict) => *verdict,
+                Ok(_) if trial.role == Role::Reference => Verdict::NotAskedFor,
+                Ok(_) if trial.estimate.total() <= self.all[chosen].estimate.total() => Verdict::Larger,
+                Ok(_) => Verdict::Slower,
+            };
+            let cost = trial.outcome.as_ref().ok();
+            Candidate {
+                jam: trial.version.jam,
+                unroll: trial.recipe.unroll,
+                splits: trial.recipe.splitting != Splitting::Off,
+                branches: trial.recipe.predictions.len(),
+                guarded: trial.guarding == Guarding::Freely,
+                reloads: trial.recipe.reuse_distance == 0,
+                ii: cost.map_or(trial.bounds.mii, |cost| cost.ii),
+                cycles: trial.estimate.total(),
+                instructions: cost.map(|cost| cost.instructions),
+                verdict,
+            }
+        };
+        self.all.iter().enumerate().map(summary).collect()
+    }
+}
+
+fn bounds(body: &Body, lowered: &Lowered) -> Bounds {
+    let problem = &lowered.problem;
+    if problem.validate().is_err() {
+        return Bounds { mii: 1, resources: f64::INFINITY, recurrence: f64::INFINITY };
+    }
+    let (demand, rec_mii) = (Demand::new(problem), mii::rec_mii(&Graph::new(problem)));
+    let mii = demand.res_mii(problem).ii.max(rec_mii.ii).try_into().unwrap_or(u32::MAX >> 1);
+    // A count, a test and a branch, and a step for each stream and counter, need not grow with unrolling.
+    let closing = 3 + body.streams.len() as u64 + body.carried.len() as u64;
+    let load = |(total, resource): (&u64, &Resource)| total.saturating_sub(closing) as f64 / f64::from(resource.count);
+    let resources = demand.totals.iter().zip(&problem.resources).map(load).fold(0.0, f64::max);
+    let recurrence = rec_mii.critical.map_or(0.0, |cycle| cycle.latency() as f64 / cycle.distance() as f64);
+    Bounds { mii, resources, recurrence }
+}
+
+/// The least that a loop could cost at `ii`. Unrolling shortens neither its set-up nor the way through an iteration.
+fn best_case(ii: u32, checks: usize, rolled: Option<&Cost>, machine: &Machine) -> Cost {
+    let (setup, ramp) =
+        rolled.map_or((0, 0), |cost| (cost.setup, (cost.ramp + i64::from(cost.ii) - i64::from(ii)).max(0)));
+    let exits = vec![setup + u64::from(machine.mispredict_penalty); checks];
+    Cost { ii, setup, ramp, min_passes: 1, sequential: 0, instructions: 0, exits }
+}
