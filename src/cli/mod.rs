@@ -10,6 +10,7 @@ mod schedule;
 mod slurm;
 mod sweep;
 mod text;
+mod unpack;
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -51,6 +52,7 @@ enum Command {
     Slurm(slurm::Command),
     Generate(generate::Command),
     Machine(machine::Command),
+    Unpack(unpack::Command),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(modsched completions bash)")]
     Completions {
@@ -121,6 +123,7 @@ impl Command {
             Self::Slurm(command) => command.run(schedulers),
             Self::Generate(command) => command.run(),
             Self::Machine(command) => command.run(),
+            Self::Unpack(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "modsched", &mut script);

@@ -3,6 +3,7 @@
 mod c_frontend;
 mod codegen;
 mod native;
+mod layers;
 mod schedule;
 mod support;
 mod sweep;

@@ -4,11 +4,11 @@ use std::process::Stdio;
 
 use crate::support::{Scratch, command_in, modsched, run};
 
-const DOT: &str = "tests/fixtures/problems/dot.json";
+const DOT: &str = "examples/dot.json";
 
 /// The dot product as one line of JSON, under another name.
 pub fn dot_named(name: &str) -> String {
-    let mut problem: serde_json::Value = serde_json::from_str(include_str!("../fixtures/problems/dot.json")).unwrap();
+    let mut problem: serde_json::Value = serde_json::from_str(include_str!("../../examples/dot.json")).unwrap();
     problem["name"] = name.into();
     format!("{problem}\n")
 }
