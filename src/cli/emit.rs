@@ -3,18 +3,20 @@
 use clap::{Args, ValueEnum};
 
 use super::flags::{Flags, Inputs, Single};
-use super::output::{Said, for_each_loop};
+use super::output::{Said, for_each_loop, for_each_source};
 use super::{Stop, Verdict};
-use crate::driver::{self, ReadOptions, Schedulers, Unsolved};
+use crate::codegen::Listing;
+use crate::driver::{self, Prepared, ReadOptions, Schedulers, Solved, Subject, Unsolved};
 use crate::frontend::{Inexpressible, dot, graphml, json, ssp};
 use crate::mii::rec_mii;
+use crate::plan::{self, Stage};
 use crate::problem::{Graph, Problem};
 
 const EXAMPLES: &str = "\
 Examples:
-  modsched emit fir.c --as c --machine zen3 > fir_pipelined.c
-  modsched emit fir.c --as problem > fir.jsonl
-  modsched emit fir.c --as dot | dot -Tsvg > fir.svg";
+  modsched emit data/kernels/fir.c --as c --machine zen3 > fir_pipelined.c
+  modsched emit data/kernels/fir.c --as listing --machine c674x
+  modsched emit data/kernels/fir.c --as dot > fir.dot";
 
 /// Write loops as code, as problems or as graphs
 #[derive(Args)]
@@ -23,6 +25,9 @@ pub struct Command {
     /// What to write
     #[arg(long = "as", value_enum, ignore_case = true)]
     kind: Kind,
+    /// For `--as ir`, the stage after which to print
+    #[arg(long, visible_alias = "stage", default_value_t, value_name = "input|hoist|analysis|jam|body")]
+    after: Stage,
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
@@ -31,6 +36,10 @@ pub struct Command {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
+    /// Bundles with registers, under a report on the pipeline
+    Listing,
+    /// The IR, with each loop's recurrences, trip count and dependences
+    Ir,
     /// The problems that `schedule` solves, as JSON lines
     Problem,
     /// The dependence graphs for Graphviz, with their critical cycles
@@ -43,44 +52,79 @@ enum Kind {
     Resources,
 }
 
+type Writer = fn(&Problem) -> Result<String, Inexpressible>;
+
 impl Command {
     pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let Single { setting, read, .. } = self.flags.single(schedulers)?;
+        let single = self.flags.single(schedulers)?;
+        let Single { setting, read, .. } = &single;
+        let each = |write: &(dyn Fn(&Subject) -> Result<String, Unsolved> + Sync)| {
+            for_each_loop(&self.inputs, read, |subject| {
+                write(subject).map_or_else(|why| Said::unsolved(subject, &why), Said::from)
+            })
+        };
+        let write: Writer = match self.kind {
+            Kind::Listing => return each(&|subject| listing(subject, &single)),
+            Kind::Ir => {
+                return for_each_source(&self.inputs, read, |_, file, _| {
+                    vec![
+                        plan::ir_text(&file.source.module, self.after, &setting.target.machine, &setting.policy).into(),
+                    ]
+                });
+            }
+            Kind::Problem => |problem| Ok(json::to_string(problem) + "\n"),
+            Kind::Dot => |problem| {
+                let critical = rec_mii(&Graph::new(problem)).critical.map(|cycle| cycle.edges);
+                Ok(dot::to_string(problem, &critical.unwrap_or_default()))
+            },
+            Kind::Ssp => ssp::to_string,
+            Kind::Graphml => |problem| Ok(graphml::to_files(problem)?.graph),
+            Kind::Resources => |problem| Ok(graphml::to_files(problem)?.model),
+        };
         if matches!(self.kind, Kind::Graphml | Kind::Resources) {
-            self.require_one_loop(&read)?;
+            self.require_one_loop(read)?;
         }
-        for_each_loop(&self.inputs, &read, |subject| {
-            let written = subject.prepare(&setting).and_then(|prepared| {
-                self.kind.write(prepared.problem()).map_err(|refusal| Unsolved::Error(refusal.to_string()))
+        each(&|subject| {
+            let (prepared, write) = (subject.prepare(setting)?, |problem: &Problem| {
+                write(problem).map_err(|why| Unsolved::Error(why.to_string()))
             });
-            written.map_or_else(|why| Said::unsolved(subject, &why), Said::from)
+            match &prepared {
+                // Fitting the registers may add spills or tighten the limits.
+                Prepared::Plan(..) if prepared.problem().register_files.iter().any(|file| file.limit.is_some()) => {
+                    write(prepared.solve(&single.solver)?.problem())
+                }
+                _ => write(prepared.problem()),
+            }
         })
     }
 
     fn require_one_loop(&self, read: &ReadOptions) -> Result<(), Stop> {
         let files = driver::find_files(&self.inputs.paths);
-        let subjects = driver::units(&files, read).flat_map(driver::Unit::read);
-        let mut loops = subjects.filter(|subject| self.inputs.chooses(subject) && subject.content.is_ok());
-        match (loops.next(), loops.next()) {
-            (Some(first), Some(_)) => {
-                Err(Stop::Usage(format!("a GraphML file holds one loop; choose one, as in --loop '{}'", first.name)))
+        let mut names = driver::units(&files, read).flat_map(|unit| {
+            unit.read(|subjects, _| {
+                let chosen = subjects.iter().filter(|subject| self.inputs.chooses(subject) && subject.content.is_ok());
+                chosen.map(|subject| subject.name.clone()).collect::<Vec<_>>()
+            })
+        });
+        match names.next().zip(names.next()) {
+            Some((first, _)) => {
+                Err(Stop::Usage(format!("a GraphML file holds one loop; choose one, as in --loop '{first}'")))
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 }
 
-impl Kind {
-    fn write(self, problem: &Problem) -> Result<String, Inexpressible> {
-        match self {
-            Self::Problem => Ok(json::to_string(problem) + "\n"),
-            Self::Dot => {
-                let critical = rec_mii(&Graph::new(problem)).critical.map(|cycle| cycle.edges);
-                Ok(dot::to_string(problem, &critical.unwrap_or_default()))
-            }
-            Self::Ssp => ssp::to_string(problem),
-            Self::Graphml => Ok(graphml::to_files(problem)?.graph),
-            Self::Resources => Ok(graphml::to_files(problem)?.model),
+fn listing(subject: &Subject, Single { setting, solver, .. }: &Single) -> Result<String, Unsolved> {
+    let prepared = subject.prepare(setting)?;
+    match prepared.solve(solver)? {
+        Solved::Pipelined(_, pipelines) => Ok(pipelines
+            .iter()
+            .map(|pipeline| format!("{}\n", Listing::new(pipeline, &setting.target.machine)))
+            .collect()),
+        Solved::Unfitted(_, unfitted) => Err(Unsolved::Skipped(unfitted.reason)),
+        Solved::Problem(..) => {
+            Err(Unsolved::Error("a listing needs a .c or .ll file; `schedule` shows a problem's kernel".into()))
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The groups of flags that several commands share.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -33,6 +34,7 @@ impl Inputs {
     pub fn check_found(&self, found: bool) -> Result<(), Stop> {
         match &self.only {
             Some(name) if !found => Err(Stop::Usage(format!("no loop is named `{name}`"))),
+            None if !found => Ok(drop(writeln!(std::io::stderr(), "note: the input has no loops"))),
             _ => Ok(()),
         }
     }
@@ -105,14 +107,14 @@ struct TransformFlags {
     /// How conditions are compiled [default: auto]
     #[arg(long, value_name = "auto|cmov|branch|llvm", value_delimiter = ',')]
     select: Vec<String>,
-    /// How often a condition goes its less likely way, from 0 to 0.5 [default: from hints, else 0.5]
+    /// How often a condition goes its less likely way, from 0 to 0.5, where the source does not say [default: 0.5]
     #[arg(long, value_name = "RATE", value_delimiter = ',')]
     mispredict_rate: Vec<f64>,
     /// The trip count to assume where it is unknown [default: 100]
     #[arg(long, value_name = "N")]
     trip_count: Option<u32>,
-    /// The most ops that a transformed loop may have
-    #[arg(long, value_name = "OPS")]
+    /// The most instructions to which `auto` may grow a loop [default: 2000]
+    #[arg(long, value_name = "N")]
     max_code_size: Option<u32>,
     /// Fuse multiplies with adds, which changes rounding
     #[arg(long)]

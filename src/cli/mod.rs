@@ -1,6 +1,7 @@
 //! The command line: parses arguments, calls the layers below, and prints.
 
 mod emit;
+mod explain;
 mod flags;
 mod generate;
 mod machine;
@@ -44,6 +45,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Schedule(schedule::Command),
+    Explain(explain::Command),
     Emit(emit::Command),
     Sweep(sweep::Command),
     Report(results::Report),
@@ -115,6 +117,7 @@ impl Command {
     fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
         match self {
             Self::Schedule(command) => command.run(schedulers),
+            Self::Explain(command) => command.run(schedulers),
             Self::Emit(command) => command.run(schedulers),
             Self::Sweep(command) => command.run(schedulers),
             Self::Report(command) => command.run(),

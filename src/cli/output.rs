@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
 
 use anstyle::AnsiColor;
 use rayon::prelude::*;
 
 use super::flags::Inputs;
 use super::{Stop, Verdict};
-use crate::driver::{self, ReadOptions, Subject, Unsolved};
+use crate::driver::{self, ReadOptions, SourceFile, Subject, Unsolved, catch_panic};
 
 /// Prints an error, in colour on a terminal.
 pub fn complain(message: &dyn Display) {
@@ -42,10 +44,14 @@ impl Said {
     pub fn unsolved(subject: &Subject, why: &Unsolved) -> Self {
         let place = format!("{}: {}", subject.file.display(), subject.name);
         let remark = match why {
-            Unsolved::Skipped(reason) => Remark::Note(format!("{place}: skipped: {reason}")),
+            Unsolved::Skipped(reason) => Remark::Note(format!("note: {place}: skipped: {reason}")),
             Unsolved::BadInput(error) => Remark::Fault(error.to_string()),
             Unsolved::Error(error) => Remark::Fault(format!("{place}: {error}")),
         };
+        Self::remark(remark)
+    }
+
+    pub fn remark(remark: Remark) -> Self {
         Self { text: String::new(), remark: Some(remark) }
     }
 
@@ -54,7 +60,7 @@ impl Said {
         io::stdout().write_all(self.text.as_bytes())?;
         match &self.remark {
             None => {}
-            Some(Remark::Note(note)) => drop(writeln!(io::stderr(), "note: {note}")),
+            Some(Remark::Note(note)) => drop(writeln!(io::stderr(), "{note}")),
             Some(Remark::Fault(fault)) => {
                 complain(fault);
                 return Ok(Verdict::Faulty);
@@ -70,14 +76,45 @@ pub fn for_each_loop(
     options: &ReadOptions,
     work: impl Fn(&Subject) -> Said + Sync,
 ) -> Result<Verdict, Stop> {
+    for_each_unit(inputs, options, |_, _, subjects| subjects.par_iter().map(|subject| work(subject)).collect())
+}
+
+/// Works on every source file as a whole. Any other input is a fault.
+pub fn for_each_source(
+    inputs: &Inputs,
+    options: &ReadOptions,
+    work: impl Fn(&Path, &SourceFile, &[&Subject]) -> Vec<Said> + Sync,
+) -> Result<Verdict, Stop> {
+    for_each_unit(inputs, options, |path, source, subjects| {
+        let (loops, others): (Vec<&Subject>, Vec<_>) = subjects.iter().partition(|subject| subject.source().is_some());
+        let not_source = Unsolved::Error("this needs a .c or .ll file".into());
+        let faults =
+            others.iter().map(|other| Said::unsolved(other, other.content.as_ref().err().unwrap_or(&not_source)));
+        let whole = source.map(|source| catch_panic(|| work(path, source, &loops)));
+        let crash = |panic| vec![Said::remark(Remark::Fault(format!("{}: {panic}", path.display())))];
+        faults.chain(whole.into_iter().flat_map(|said| said.unwrap_or_else(crash))).collect()
+    })
+}
+
+fn for_each_unit(
+    inputs: &Inputs,
+    options: &ReadOptions,
+    work: impl Fn(&Path, Option<&SourceFile>, &[&Subject]) -> Vec<Said> + Sync,
+) -> Result<Verdict, Stop> {
     let files = driver::find_files(&inputs.paths);
     let (mut verdict, mut found) = (Verdict::Clean, false);
-    let work = |unit: driver::Unit| -> Vec<Said> {
-        unit.read().par_iter().filter(|subject| inputs.chooses(subject)).map(&work).collect()
+    let work = |unit: driver::Unit| {
+        let path = Arc::clone(unit.file());
+        unit.read(|subjects, source| {
+            let chosen: Vec<_> = subjects.iter().filter(|subject| inputs.chooses(subject)).collect();
+            let notes =
+                source.iter().flat_map(|file| &file.source.notes).map(|note| Said::remark(Remark::Note(note.clone())));
+            (!chosen.is_empty(), notes.chain(work(&path, source, &chosen)).collect::<Vec<_>>())
+        })
     };
-    driver::for_each_in_order(driver::units(&files, options), work, |all| {
+    driver::for_each_in_order(driver::units(&files, options), work, |(has_loops, all)| {
+        found |= has_loops;
         for said in all {
-            found = true;
             if said.print()? == Verdict::Faulty {
                 verdict = Verdict::Faulty;
             }

@@ -27,7 +27,13 @@ pub fn result(row: &Row, solved: Option<&Solved>) -> String {
     attempts(&mut text, problem, outcome);
     if let Some(schedule) = &outcome.schedule {
         measures(&mut text, problem, schedule, outcome);
+        if let Solved::Pipelined(_, pipelines) = solved {
+            pipelines[0].report().iter().for_each(|(label, content)| line(&mut text, label, content));
+        }
         text += &kernel(problem, schedule);
+    }
+    if let Some((plan, _)) = solved.source() {
+        text.extend(plan.to_string().lines().map(|line| format!("  {line}\n")));
     }
     text + "\n"
 }
@@ -126,7 +132,16 @@ fn kernel(problem: &Problem, schedule: &Schedule) -> String {
 
 /// A number and a noun that agrees with it.
 pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    format!(
+        "{number} {noun}{}",
+        if number == 1 {
+            ""
+        } else if noun.ends_with('s') {
+            "es"
+        } else {
+            "s"
+        }
+    )
 }
 
 fn duration(microseconds: f64) -> String {

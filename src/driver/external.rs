@@ -9,13 +9,14 @@ use std::time::{Duration, Instant};
 
 use crate::frontend::json::{self, Answer};
 use crate::input::MAX_TEXT_BYTES;
-use crate::modulo::{self, Options, Outcome, Scheduler, Search, Verdict};
-use crate::problem::{Problem, Schedule, check};
+use crate::modulo::{ScheduleError, Scheduler, Search, Verdict};
+use crate::problem::{Problem, Schedule, Violation, check};
 
 /// How long an answer may take when no time limit is set.
 const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a process may take to exit once its input is closed.
 const GRACE: Duration = Duration::from_millis(200);
+const UNPOISONED: &str = "nothing panics under this lock";
 
 /// A command, and those of its processes that are idle. Each busy thread has a process of its own.
 pub struct External {
@@ -36,27 +37,30 @@ impl External {
         self.command.iter().map(|word| self.folder.join(word)).filter(|path| path.is_file()).collect()
     }
 
-    /// Asks for a schedule and checks it. A process that misbehaves is ended, and the next problem gets a new one.
-    pub fn solve(&self, problem: &Problem, options: &Options) -> Result<Outcome, String> {
-        let idle = self.idle.lock().expect("nothing panics under this lock").pop();
+    pub fn lend<T>(&self, work: impl FnOnce(&dyn Scheduler) -> T) -> Result<(T, Option<Duration>), String> {
+        let client = Client { external: self, report: Mutex::new(Ok(None)) };
+        let result = work(&client);
+        Ok((result, client.report.into_inner().expect(UNPOISONED)?))
+    }
+
+    /// Gives a checked schedule, if there is one, and the time that the process reported.
+    /// A process that breaks the protocol is ended, and the next problem gets a new one.
+    fn ask(&self, problem: &Problem, patience: Duration) -> Result<(Option<Schedule>, Option<Duration>), String> {
+        let idle = self.idle.lock().expect(UNPOISONED).pop();
         let mut process = idle.map_or_else(|| self.start(), Ok)?;
-        let request = json::to_string(problem) + "\n";
-        let started = Instant::now();
-        let line = process.ask(request, options.time_limit.unwrap_or(DEFAULT_PATIENCE))?;
-        let round_trip = started.elapsed();
+        let line = process.ask(json::to_string(problem) + "\n", patience)?;
         let answer = Answer::parse(&line).map_err(|fault| format!("the scheduler's answer is malformed: {fault}"))?;
         if let Some(other) = answer.name.as_ref().filter(|&name| *name != problem.name) {
             return Err(format!("the scheduler answered for another problem, `{other}`"));
         }
-        self.idle.lock().expect("nothing panics under this lock").push(process);
-
         let schedule = answer.schedule(problem).map_err(|fault| format!("the scheduler's answer {fault}"))?;
-        if let Some(schedule) = &schedule {
-            check(problem, schedule).map_err(|violation| modulo::ScheduleError::from(violation).to_string())?;
+        self.idle.lock().expect(UNPOISONED).push(process);
+        match schedule.as_ref().map(|schedule| check(problem, schedule)) {
+            // As for our own heuristics, the search records a schedule past a limit as a failed try.
+            None | Some(Ok(()) | Err(Violation::Registers { .. } | Violation::Stages { .. })) => {}
+            Some(Err(violation)) => return Err(ScheduleError::from(violation).to_string()),
         }
-        let outcome = modulo::schedule(problem, &Given(schedule), options).map_err(|error| error.to_string())?;
-        let reported = answer.time_us.and_then(|time| Duration::try_from_secs_f64(time / 1e6).ok());
-        Ok(Outcome { elapsed: reported.unwrap_or(round_trip), ..outcome })
+        Ok((schedule, answer.time_us.and_then(|time| Duration::try_from_secs_f64(time / 1e6).ok())))
     }
 
     fn start(&self) -> Result<Process, String> {
@@ -129,15 +133,25 @@ fn relay(
     None
 }
 
-/// Passes a finished answer through the search, which adds the bounds.
-struct Given(Option<Schedule>);
+/// The command as a [`Scheduler`] for one loop, which may be asked about in several forms.
+struct Client<'a> {
+    external: &'a External,
+    /// The first time that was reported, or the fault that ended the asking.
+    report: Mutex<Result<Option<Duration>, String>>,
+}
 
-impl Scheduler for Given {
+impl Scheduler for Client<'_> {
     fn run(&self, search: &mut Search) {
+        let mut report = self.report.lock().expect(UNPOISONED);
+        let Ok(earlier) = *report else { return };
         let allowed = search.first_ii()..=search.options.max_ii.unwrap_or(u32::MAX);
-        match self.0.clone().filter(|schedule| allowed.contains(&schedule.ii)) {
-            Some(Schedule { ii, times }) => search.record(ii, Verdict::Found(times)),
-            None => search.record(*allowed.start(), Verdict::GaveUp),
-        }
+        let answer = self.external.ask(search.instance.problem, search.options.time_limit.unwrap_or(DEFAULT_PATIENCE));
+        *report = answer.map(|(schedule, time)| {
+            match schedule.filter(|schedule| allowed.contains(&schedule.ii)) {
+                Some(Schedule { ii, times }) => search.record(ii, Verdict::Found(times)),
+                None => search.record(*allowed.start(), Verdict::GaveUp),
+            }
+            earlier.or(time)
+        });
     }
 }

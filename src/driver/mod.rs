@@ -7,6 +7,7 @@
 //! 5. [`Prepared::solve`] schedules that with a [`Solver`].
 //! 6. [`Row::solve`] does step 5 and records what came of it.
 
+mod explain;
 mod external;
 mod files;
 mod parallel;
@@ -14,13 +15,19 @@ mod phases;
 mod row;
 mod setting;
 mod solver;
+mod source;
+mod subject;
 mod units;
 pub mod verify;
 
+pub use explain::{WhatIf, what_ifs};
 pub use files::{Format, find_files};
+pub(crate) use parallel::catch_panic;
 pub use parallel::{for_each_in_order, thread_pool};
 pub use phases::{Prepared, Solved, Unsolved};
-pub use row::{Row, Status};
-pub use setting::{RegisterLimit, Setting};
+pub use row::{Row, Select, Status};
+pub use setting::{Setting, Target};
 pub use solver::{Schedulers, Solver};
-pub use units::{Content, ReadOptions, Subject, Unit, spell_hash, units};
+pub use source::{SourceFile, SourceLoop};
+pub use subject::{Content, Subject, spell_hash};
+pub use units::{ReadOptions, Unit, units};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
@@ -37,9 +38,46 @@ pub fn for_each_in_order<T: Send, R: Send, E: Send>(
 }
 
 /// Turns a panic into a message, so that one loop cannot end the run.
-pub(super) fn catch_panic<R>(work: impl FnOnce() -> R) -> Result<R, String> {
+pub(crate) fn catch_panic<R>(work: impl FnOnce() -> R) -> Result<R, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         format!("internal error: {}", text.unwrap_or("a panic"))
     })
+}
+
+/// Hands one value along a line of tasks in a fixed order, whichever threads they run on.
+#[derive(Default)]
+pub(super) struct Relay<T> {
+    last: Option<Receiver<T>>,
+}
+
+/// A task's place in a [`Relay`]. Dropping it passes the value on.
+pub(super) struct Baton<T: Default> {
+    from: Option<Receiver<T>>,
+    value: T,
+    to: Sender<T>,
+}
+
+impl<T: Default> Relay<T> {
+    pub(super) fn baton(&mut self) -> Baton<T> {
+        let (to, next) = channel();
+        Baton { from: self.last.replace(next), value: T::default(), to }
+    }
+}
+
+impl<T: Default> Baton<T> {
+    /// The value, once every earlier task is done with it.
+    pub(super) fn get(&mut self) -> &mut T {
+        if let Some(earlier) = self.from.take() {
+            self.value = earlier.recv().unwrap_or_default();
+        }
+        &mut self.value
+    }
+}
+
+impl<T: Default> Drop for Baton<T> {
+    fn drop(&mut self) {
+        let value = std::mem::take(self.get());
+        let _ = self.to.send(value);
+    }
 }

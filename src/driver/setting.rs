@@ -1,56 +1,38 @@
 //! What decides the problem that a loop becomes.
 
-use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::resources::Machine;
-
-/// A limit on every register file, in place of the machine's or the problem's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RegisterLimit {
-    /// At most this many in each file.
-    AtMost(u32),
-    /// No limit.
-    Unlimited,
-}
-
-impl RegisterLimit {
-    pub(super) fn count(self) -> Option<u32> {
-        match self {
-            Self::AtMost(count) => Some(count),
-            Self::Unlimited => None,
-        }
-    }
-}
-
-impl FromStr for RegisterLimit {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if text.eq_ignore_ascii_case("unlimited") {
-            return Ok(Self::Unlimited);
-        }
-        text.parse().map(Self::AtMost).map_err(|_| format!("`{text}` is neither a number nor `unlimited`"))
-    }
-}
-
-impl fmt::Display for RegisterLimit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::AtMost(count) => count.fmt(f),
-            Self::Unlimited => f.write_str("unlimited"),
-        }
-    }
-}
+use crate::input::InputError;
+use crate::plan::Policy;
+use crate::resources::{Machine, Override};
 
 /// The machine, transformations and limits under which loops are scheduled.
 #[derive(Clone, Debug)]
 pub struct Setting {
     /// The machine for source loops.
-    pub machine: Arc<Machine>,
-    /// The limit on registers.
-    pub registers: Option<RegisterLimit>,
-    /// The limit on stages.
-    pub max_stages: Option<u32>,
+    pub target: Arc<Target>,
+    /// The transformations for source loops. Its limits on registers and stages apply to problem files too.
+    pub policy: Policy,
+}
+
+/// A machine, and how it was made, so that it can be changed further.
+#[derive(Debug)]
+pub struct Target {
+    /// The machine, whose name lists the changes.
+    pub machine: Machine,
+    base: String,
+    changes: Vec<Override>,
+}
+
+impl Target {
+    /// Loads a built-in machine or a file, with changes.
+    pub fn load(base: &str, changes: Vec<Override>) -> Result<Self, InputError> {
+        let mut machine = Machine::load_with(base, &changes)?;
+        machine.name.extend(changes.iter().map(|change| format!(" {change}")));
+        Ok(Self { machine, base: base.into(), changes })
+    }
+
+    pub(super) fn with(&self, more: &[Override]) -> Result<Self, InputError> {
+        Self::load(&self.base, [&self.changes, more].concat())
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::external::External;
-use crate::modulo::{self, Options, Outcome, SCHEDULERS, Scheduler};
-use crate::problem::Problem;
+use crate::modulo::{self, Options, SCHEDULERS, Scheduler};
 
 /// The schedulers that can be named: the built-in ones, `exec:COMMAND`, and any that a program adds.
 #[derive(Clone, Default)]
@@ -56,13 +56,11 @@ impl Schedulers {
 }
 
 impl Solver {
-    /// Schedules a problem and checks the answer.
-    pub fn solve(&self, problem: &Problem) -> Result<Outcome, String> {
+    /// Lends the scheduler to `work`. Also gives the time that an external one reported, or else its fault.
+    pub(super) fn lend<T>(&self, work: impl FnOnce(&dyn Scheduler) -> T) -> Result<(T, Option<Duration>), String> {
         match &self.engine {
-            Engine::Linked(scheduler) => {
-                modulo::schedule(problem, &**scheduler, &self.options).map_err(|e| e.to_string())
-            }
-            Engine::External(external) => external.solve(problem, &self.options),
+            Engine::Linked(scheduler) => Ok((work(&**scheduler), None)),
+            Engine::External(external) => external.lend(work),
         }
     }
 

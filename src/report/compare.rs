@@ -35,7 +35,6 @@ const AXES: usize = 5;
 struct Outcome {
     status: Status,
     ii: Option<u32>,
-    /// The plan's cost for a source loop, since its II grows with unrolling; else the II.
     cycles: Option<f64>,
 }
 
@@ -54,7 +53,7 @@ pub fn compare(old: &Path, new: &Path) -> Result<Comparison, InputError> {
                 number
             });
             let file = Path::new(&row.file).file_name().unwrap_or_default().to_string_lossy().into();
-            let outcome = Outcome { status: row.status, ii: row.ii, cycles: row.cost.or(row.ii.map(f64::from)) };
+            let outcome = Outcome { status: row.status, ii: row.ii, cycles: row.cycles() };
             rows.push((side, (file, row.name.into(), setting), outcome));
         })?;
     }

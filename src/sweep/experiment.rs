@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::driver::{ReadOptions, find_files};
+use crate::frontend::c;
 use crate::input::{InputError, check_version, read_text};
 use crate::resources::Machine;
 
@@ -142,7 +143,8 @@ impl Experiment {
 
     /// What the readers need to know.
     pub fn read_options(&self) -> ReadOptions {
-        ReadOptions { resources: self.resources.clone() }
+        let c = c::Options { defines: self.defines.clone(), include_dirs: self.include_dirs.clone() };
+        ReadOptions { resources: self.resources.clone(), c }
     }
 
     /// The input files, with patterns expanded and folders searched.

@@ -11,9 +11,11 @@ use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
 use super::{Experiment, Scalar, SchedulerEntry, SweepError};
-use crate::driver::{Schedulers, Setting, Solver, Subject};
+use crate::driver::{Schedulers, Setting, Solver, Subject, Target};
 use crate::input::{InputError, read_text};
+use crate::lower;
 use crate::modulo::{Objective, Options, SCHEDULERS};
+use crate::plan::Policy;
 use crate::problem::limits::MAX_II;
 use crate::resources::{Machine, Override};
 
@@ -23,7 +25,7 @@ const MAX_POINTS: usize = 100_000;
 /// Every combination of an experiment's axes.
 pub struct Grid {
     /// Each machine, with its price.
-    pub(super) machines: Vec<(Arc<Machine>, f64)>,
+    pub(super) machines: Machines,
     /// The settings for source loops, with their machine's price. The register limit varies fastest.
     points: Vec<(Setting, f64)>,
     /// How many register limits there are: the settings that differ for a problem file.
@@ -59,7 +61,7 @@ impl Grid {
 
     /// The settings that make a difference to a subject.
     pub(super) fn settings(&self, subject: &Subject) -> &[(Setting, f64)] {
-        if subject.is_source() { &self.points } else { &self.points[..self.limits] }
+        if subject.source().is_some() { &self.points } else { &self.points[..self.limits] }
     }
 }
 
@@ -100,7 +102,7 @@ fn combinations(parameters: &IndexMap<String, Vec<Scalar>>) -> Result<Vec<Vec<(&
     Ok(choices.multi_cartesian_product().collect())
 }
 
-type Machines = Vec<(Arc<Machine>, f64)>;
+type Machines = Vec<(Arc<Target>, f64)>;
 
 /// The outer error is the experiment's, and the inner one a machine file's.
 fn machines(experiment: &Experiment) -> Result<Result<Machines, InputError>, Fault> {
@@ -113,17 +115,17 @@ fn machines(experiment: &Experiment) -> Result<Result<Machines, InputError>, Fau
         let name = name.as_deref().unwrap_or(Machine::DEFAULT_NAME);
         let change = |&(path, value): &(&String, &Scalar)| Override { path: path.clone(), value: value.to_string() };
         let overrides: Vec<_> = changes.iter().map(change).collect();
-        let mut machine = match Machine::load_with(name, &overrides) {
-            Ok(machine) => machine,
+        let target = match Target::load(name, overrides.clone()) {
+            Ok(target) => target,
             Err(error) if error.path.is_file() => return Ok(Err(error)),
             Err(error) => return Err(fault(overrides.first().map_or(name, |first| &first.path), error)),
         };
-        machine.name.extend(overrides.iter().map(|change| format!(" {change}")));
+        let machine = &target.machine;
         if !names.insert(machine.name.clone()) {
             return Err(fault(name, format!("two machines are named `{}`", machine.name)));
         }
-        let price = price(experiment, &machine, &changes)?;
-        machines.push((Arc::new(machine), price));
+        let price = price(experiment, machine, &changes)?;
+        machines.push((Arc::new(target), price));
     }
     Ok(Ok(machines))
 }
@@ -143,15 +145,44 @@ fn price(experiment: &Experiment, machine: &Machine, changes: &[(&String, &Scala
 }
 
 fn points(experiment: &Experiment, machines: &Machines) -> Result<Vec<(Setting, f64)>, Fault> {
-    let registers = axis("registers", &experiment.registers)?;
-    if experiment.max_stages == Some(0) {
-        return Err(fault("max_stages", "the stage limit must be at least 1"));
-    }
-    check_size("settings", [machines.len(), registers.len()].into_iter())?;
-    let points = iproduct!(machines, registers).map(|((machine, price), registers)| {
-        (Setting { machine: Arc::clone(machine), registers, max_stages: experiment.max_stages }, *price)
-    });
+    let (jam, unroll) = (axis("jam", &experiment.jam)?, axis("unroll", &experiment.unroll)?);
+    let (select, registers) = (axis("select", &experiment.select)?, axis("registers", &experiment.registers)?);
+    let rates = axis("mispredict rates", &experiment.mispredict_rates)?;
+    check_size(
+        "settings",
+        [machines.len(), jam.len(), unroll.len(), select.len(), rates.len(), registers.len()].into_iter(),
+    )?;
+    let base = policy(experiment)?;
+    let points = iproduct!(machines, jam, unroll, select, rates, registers).map(
+        |((target, price), jam, unroll, select, rate, registers)| {
+            let policy = Policy {
+                jam: jam.unwrap_or(base.jam),
+                unroll: unroll.unwrap_or(base.unroll),
+                select: select.unwrap_or(base.select),
+                mispredict_rate: rate,
+                lowering: lower::Options { registers: registers.unwrap_or_default(), ..base.lowering },
+                ..base.clone()
+            };
+            (Setting { target: Arc::clone(target), policy }, *price)
+        },
+    );
     Ok(points.collect())
+}
+
+/// The part of the policy that is no axis.
+fn policy(experiment: &Experiment) -> Result<Policy, Fault> {
+    let Experiment { max_stages, trip_count, max_code_size, fp_contract, reassociate, .. } = *experiment;
+    let counts = [("max_stages", max_stages), ("trip_count", trip_count), ("max_code_size", max_code_size)];
+    if let Some((name, _)) = counts.iter().find(|count| count.1 == Some(0)) {
+        return Err(fault(name, format!("the {} must be at least 1", name.replace('_', " "))));
+    }
+    if let Some(rate) = experiment.mispredict_rates.iter().find(|rate| !(0.0..=0.5).contains(*rate)) {
+        return Err(fault(rate, format!("the mispredict rate {rate} is outside 0 to 0.5")));
+    }
+    let default = Policy::default();
+    let trip_count = trip_count.map_or(default.trip_count, Into::into);
+    let max_instructions = max_code_size.map_or(default.max_instructions, Into::into);
+    Ok(Policy { trip_count, max_instructions, max_stages, fp_contract, reassociate, ..default })
 }
 
 fn solvers(experiment: &Experiment, schedulers: &Schedulers) -> Result<Vec<Solver>, Fault> {

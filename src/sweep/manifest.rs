@@ -37,7 +37,8 @@ impl Manifest {
         let programs = grid.solvers.iter().flat_map(|solver| solver.files());
         let files =
             files.cloned().chain(models).chain(programs).map(|file| (file.display().to_string(), hash_file(&file)));
-        let machines = grid.machines.iter().map(|(machine, _)| {
+        let machines = grid.machines.iter().map(|(target, _)| {
+            let machine = &target.machine;
             (format!("machine {}", machine.name), spell_hash(xxh3_64(format!("{machine:?}").as_bytes())))
         });
         Self {

@@ -12,7 +12,7 @@ use super::grid::Grid;
 use super::journal::{Index, Journal, Key, Line, Span};
 use super::view::{GraphView, ScheduleView};
 use super::{Experiment, Folder, Manifest, Shard, SweepError, collect, manifest};
-use crate::driver::{self, ReadOptions, Row, Schedulers, Solved, Subject, Unit};
+use crate::driver::{self, ReadOptions, Row, Schedulers, Solved, Subject};
 use crate::input::InputError;
 
 /// What to do about results that are already in the folder.
@@ -64,7 +64,8 @@ impl Sweep {
         let (journal, done) = Journal::open(path.clone())?;
         let run = Run { sweep: self, shard, journal, done, kept: AtomicUsize::new(0), bar: self.progress_bar() };
         let units = (0..).zip(driver::units(&self.files, &self.read));
-        let outcome = units.par_bridge().try_for_each(|(number, unit)| run.unit(number, unit));
+        let outcome =
+            units.par_bridge().try_for_each(|(number, unit)| unit.read(|subjects, _| run.unit(number, subjects)));
         run.bar.finish_and_clear();
         outcome?;
         let kept = run.kept.into_inner();
@@ -109,18 +110,17 @@ struct Run<'a> {
 
 /// One loop under one setting: planned once, then given to each scheduler.
 struct Job<'a> {
-    subject: &'a Subject,
+    subject: &'a Subject<'a>,
     key: Key,
     input: u64,
 }
 
 impl Run<'_> {
-    fn unit(&self, unit: u32, source: Unit) -> Result<(), SweepError> {
-        let subjects = source.read();
+    fn unit(&self, unit: u32, subjects: &[Subject]) -> Result<(), SweepError> {
         let hashes: Vec<u8> =
             subjects.iter().flat_map(|subject| subject.input_hash.unwrap_or(0).to_le_bytes()).collect();
         let input = xxh3_64(&hashes);
-        let jobs = (0..).zip(&subjects).flat_map(|(number, subject)| {
+        let jobs = (0..).zip(subjects).flat_map(|(number, subject)| {
             let settings = 0..self.sweep.grid.settings(subject).len() as u32;
             let owned = settings.filter(move |&setting| self.shard.owns(unit, number, setting));
             owned.map(move |setting| Job { subject, key: Key { unit, subject: number, setting, solver: 0 }, input })
@@ -149,24 +149,28 @@ impl Run<'_> {
         pending.into_par_iter().try_for_each(|(key, solver)| {
             let (row, solved) = Row::solve(subject, setting, &prepared, solver);
             let view = match &solved {
-                Ok(solved) => Some((self.save_graph(solved, &shared_graph)?, ScheduleView::new(solved))),
+                Ok(solved) => Some((self.save_graph(subject, solved, &shared_graph)?, ScheduleView::new(solved))),
                 Err(_) => None,
             };
             self.journal
                 .append(&Line::Row {
                     key,
                     input,
-                    row: Row { machine_cost: subject.is_source().then_some(*price), ..row },
+                    row: Row { machine_cost: subject.source().map(|_| *price), ..row },
                     view,
                 })
                 .map(drop)
         })
     }
 
-    /// Saves a job's graph the first time that a row needs it.
-    fn save_graph(&self, solved: &Solved, shared: &Mutex<Option<Span>>) -> Result<Span, SweepError> {
+    /// Saves a job's graph the first time that a row needs it. A graph with spills is one scheduler's own.
+    fn save_graph(&self, subject: &Subject, solved: &Solved, shared: &Mutex<Option<Span>>) -> Result<Span, SweepError> {
+        let save = || self.journal.append(&Line::<(), _>::Graph(GraphView::new(subject, solved)));
+        if solved.source().is_some_and(|(plan, lowered)| plan.lowered.problem.edges != lowered.problem.edges) {
+            return save();
+        }
         let mut shared = shared.lock().expect("nothing panics under this lock");
-        let span = shared.map_or_else(|| self.journal.append(&Line::<(), _>::Graph(GraphView::new(solved))), Ok)?;
+        let span = shared.map_or_else(save, Ok)?;
         Ok(*shared.insert(span))
     }
 }

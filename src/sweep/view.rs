@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::driver::Solved;
-use crate::problem::{Cycle, Edge, EdgeKind};
+use crate::driver::{Solved, SourceLoop, Subject};
+use crate::problem::{Cycle, Edge, EdgeKind, OpId};
 
 /// How many consecutive rows have their views in one file.
 pub const ROWS_IN_CHUNK: usize = 256;
@@ -20,15 +20,18 @@ pub struct GraphView<'a> {
     resources: Vec<(&'a str, u32)>,
     /// Name, and each use's resource, start, cycles and units.
     classes: Vec<(&'a str, Vec<[u32; 4]>)>,
-    /// Name and class.
-    ops: Vec<(&'a str, u32)>,
+    /// Name, class, and source line or 0.
+    ops: Vec<(&'a str, u32, u32)>,
     /// From, to, latency, distance, whether a value flows, and whether it is on the critical cycle.
     edges: Vec<(u32, u32, i32, u32, u8, u8)>,
+    /// The first line's number, and the text.
+    source: Option<(u32, String)>,
 }
 
 impl<'a> GraphView<'a> {
-    pub fn new(solved: &'a Solved) -> Self {
+    pub fn new(subject: &Subject, solved: &'a Solved) -> Self {
         let problem = solved.problem();
+        let line = |op: OpId| solved.source().map_or(0, |(_, lowered)| lowered.ops[op].line);
         let critical: FxHashSet<_> = solved.outcome().rec_mii.critical.iter().flat_map(|cycle| &cycle.edges).collect();
         let edge = |edge: &Edge| {
             let (is_data, is_critical) = (edge.kind == EdgeKind::Data, critical.contains(edge));
@@ -43,8 +46,9 @@ impl<'a> GraphView<'a> {
         Self {
             resources: problem.resources.iter().map(|resource| (&*resource.name, resource.count)).collect(),
             classes: classes.collect(),
-            ops: problem.ops.iter().map(|op| (&*op.name, op.class.raw())).collect(),
+            ops: problem.ops.iter_enumerated().map(|(id, op)| (&*op.name, op.class.raw(), line(id))).collect(),
             edges: problem.edges.iter().filter_map(edge).collect(),
+            source: subject.source().and_then(SourceLoop::excerpt),
         }
     }
 }

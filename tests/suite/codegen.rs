@@ -54,7 +54,9 @@ impl Case {
     fn verify_after(&self, problem: impl FnOnce(&mut Lowered), code: impl FnOnce(&mut Code)) -> (Pipeline, Verdict) {
         let (prepared, mut lowered) = self.lower();
         problem(&mut lowered);
-        let pipeline = pipeline(lowered, &self.machine, &Auto, &modulo::Options::default()).map_err(|why| why.to_string()).unwrap();
+        let pipeline = pipeline(lowered, &self.machine, &Auto, &modulo::Options::default())
+            .map_err(|why| why.to_string())
+            .unwrap();
         let mut program = Program::new(&self.module, &prepared.function, [&pipeline], &self.machine);
         code(program.code_mut().next().unwrap());
         let verdict = verify(self.module.functions.last().unwrap(), &program);

@@ -6,8 +6,22 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 const LAYERS: [&str; 16] = [
-    "input", "resources", "problem", "mii", "modulo", "ir", "frontend", "scev", "loops", "lower", "codegen", "plan",
-    "driver", "sweep", "report", "cli",
+    "input",
+    "resources",
+    "problem",
+    "mii",
+    "modulo",
+    "ir",
+    "frontend",
+    "scev",
+    "loops",
+    "lower",
+    "codegen",
+    "plan",
+    "driver",
+    "sweep",
+    "report",
+    "cli",
 ];
 
 #[test]

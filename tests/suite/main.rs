@@ -2,8 +2,8 @@
 
 mod c_frontend;
 mod codegen;
-mod native;
 mod layers;
+mod native;
 mod schedule;
 mod support;
 mod sweep;

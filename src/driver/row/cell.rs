@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use super::Status;
+use itertools::Itertools;
+
+use super::{Select, Status};
 
 /// A value with a spelling in CSV. JSON leaves out those whose spelling is empty.
 pub trait Cell: Sized {
@@ -56,6 +58,18 @@ impl<T: Cell> Cell for Option<T> {
 
     fn is_blank(&self) -> bool {
         self.is_none()
+    }
+}
+
+/// As in `7:cmov 9:branch`.
+impl Cell for Vec<Select> {
+    fn write(&self, cell: &mut String) {
+        *cell += &self.iter().map(|Select { line, form }| format!("{line}:{form}")).join(" ");
+    }
+
+    fn read(cell: &str) -> Option<Self> {
+        let select = |(line, form): (&str, &str)| Some(Select { line: line.parse().ok()?, form: form.into() });
+        cell.split_whitespace().map(|word| word.split_once(':').and_then(select)).collect()
     }
 }
 

@@ -42,6 +42,15 @@ impl FromStr for Status {
     }
 }
 
+/// How one group of selects was compiled.
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, Serialize)]
+pub struct Select {
+    /// Its source line.
+    pub line: u32,
+    /// `cmov` or `branch`.
+    pub form: String,
+}
+
 /// Declares the fields once, for the struct, the JSON members and the CSV columns.
 macro_rules! row {
     ($(#[$doc:meta] $field:ident: $type:ty,)*) => {
@@ -124,8 +133,30 @@ row! {
     cycles_per_iteration: Option<f64>,
     /// Expected cycles for one iteration of the original loop, with all overheads.
     cost: Option<f64>,
+    /// The part of the cost spent in the kernel.
+    cost_kernel: Option<f64>,
+    /// The part spent leaving and refilling the pipeline.
+    cost_side_exits: Option<f64>,
+    /// The part spent on guards, prologue and epilogue.
+    cost_overhead: Option<f64>,
+    /// The part spent in remainder loops.
+    cost_remainder: Option<f64>,
     /// The cost with no transformation.
     untransformed_cost: Option<f64>,
+    /// The form of each group of selects.
+    selects: Option<Vec<Select>>,
+    /// The registers used, over all files.
+    registers_used: Option<u32>,
+    /// The ops in a pass that spill or reload.
+    spill_ops: Option<u64>,
+    /// The copies of the kernel that renaming needs.
+    kernel_unroll: Option<u32>,
+    /// The instructions in the pipelined code.
+    code_size: Option<u64>,
+    /// The least trip count for which the pipeline is entered.
+    min_trip_count: Option<u64>,
+    /// The least trip count at which it gains.
+    break_even: Option<u64>,
     /// The `--jam` setting.
     jam_policy: String,
     /// The `--unroll` setting.
@@ -147,6 +178,11 @@ row! {
 }
 
 impl Row {
+    /// The figure by which results are compared: a source loop's cost, as its II grows with unrolling; else the II.
+    pub fn cycles(&self) -> Option<f64> {
+        self.cost.or(self.ii.map(f64::from))
+    }
+
     /// The row as one JSON object, with the issue cycles if there is a schedule.
     pub fn to_json(&self, solved: Option<&Solved>) -> String {
         #[derive(Serialize)]

@@ -6,7 +6,7 @@
  * @typedef {object} Graph
  * @property {[name: string, count: number][]} resources
  * @property {[name: string, uses: number[][]][]} classes
- * @property {[name: string, kind: number, line?: number][]} ops
+ * @property {[name: string, kind: number, line: number][]} ops
  * @property {Edge[]} edges
  * @property {[firstLine: number, text: string] | null} source
  */

@@ -1,0 +1,148 @@
+//! `modsched explain`.
+
+use clap::Args;
+use itertools::Itertools;
+
+use super::flags::{Flags, Inputs, Single};
+use super::output::{Said, for_each_loop};
+use super::text::{self, count, line};
+use super::{Stop, Verdict};
+use crate::driver::{Row, Schedulers, Solved, Subject, Unsolved, WhatIf, what_ifs};
+use crate::problem::{Circuit, EdgeKind, OpId};
+
+/// Of a longer critical cycle, only this many edges are listed.
+const MAX_EDGES: usize = 16;
+
+/// Say why each loop has its II, and what would lower it
+#[derive(Args)]
+#[command(after_help = "Example:\n  modsched explain data/kernels/histogram.c --machine cortex-a55")]
+pub struct Command {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl Command {
+    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
+        let Single { setting, solver, read } = self.flags.single(schedulers)?;
+        for_each_loop(&self.inputs, &read, |subject| {
+            let prepared = subject.prepare(&setting);
+            match Row::solve(subject, &setting, &prepared, &solver) {
+                (row, Ok(solved)) => {
+                    let mut text = text::headline(&row);
+                    why(&mut text, subject, &row, &solved);
+                    let (gains, tried) = what_ifs(subject, &setting, &solver, &row, &solved);
+                    advice(&mut text, &row, &gains, tried);
+                    (text + "\n").into()
+                }
+                (row, Err(Unsolved::Skipped(_))) => text::result(&row, None).into(),
+                (_, Err(why)) => Said::unsolved(subject, &why),
+            }
+        })
+    }
+}
+
+fn why(text: &mut String, subject: &Subject, row: &Row, solved: &Solved) {
+    if let Some((first, source)) = subject.source().and_then(|source| source.excerpt()) {
+        text.extend(source.lines().zip(first..).map(|(code, number)| format!("  {number:>8} | {code}\n")));
+    }
+    if let (Some(jam), Some(unroll), Some(cycles)) = (row.jam, row.unroll, row.cycles_per_iteration) {
+        let factors = format!(
+            "jammed {jam} times and unrolled {unroll} times, a pass does {}",
+            count((jam * unroll).into(), "iteration")
+        );
+        line(
+            text,
+            "plan",
+            &format!(
+                "{}{cycles} cycles each",
+                if jam * unroll > 1 { factors + " at " } else { "one iteration a pass, ".into() }
+            ),
+        );
+    }
+    let outcome = solved.outcome();
+    let mii = outcome.res_mii.ii.max(outcome.rec_mii.ii);
+    let below = format!("II < {mii}");
+    if mii == 1 {
+        line(text, "II 1", "is the least that there is");
+    } else if let Some(cycle) = outcome.rec_mii.critical.as_ref().filter(|_| outcome.rec_mii.ii == mii) {
+        recurrence(text, &below, solved, cycle);
+    }
+    if mii > 1 && outcome.res_mii.ii == mii {
+        resource(text, &below, solved);
+    }
+    text::attempts(text, solved.problem(), outcome);
+    if let Some((plan, _)) = solved.source() {
+        plan.remarks.iter().for_each(|remark| line(text, "remark", &remark.to_string()));
+    }
+}
+
+fn recurrence(text: &mut String, label: &str, solved: &Solved, cycle: &Circuit) {
+    let (cycles, span) =
+        (count(cycle.latency().unsigned_abs(), "cycle"), count(cycle.distance().unsigned_abs(), "pass"));
+    line(text, label, &format!("impossible: a recurrence takes {cycles} to come round in {span}"));
+    for edge in cycle.edges.iter().take(MAX_EDGES) {
+        let (from, to) = (describe(solved, edge.from), describe(solved, edge.to));
+        let link = if edge.kind == EdgeKind::Data { "feeds" } else { "must come before" };
+        let later =
+            if edge.distance > 0 { format!(" {} later", count(edge.distance.into(), "pass")) } else { String::new() };
+        line(text, "", &format!("{:>3}  {from} {link} {to}{later}", edge.latency));
+    }
+    if cycle.edges.len() > MAX_EDGES {
+        line(text, "", &format!("     and {} more", cycle.edges.len() - MAX_EDGES));
+    }
+}
+
+fn resource(text: &mut String, label: &str, solved: &Solved) {
+    let (problem, bound) = (solved.problem(), solved.outcome().res_mii);
+    let Some(id) = bound.bottleneck else { return };
+    let (name, units) = (&problem.resources[id].name, count(problem.resources[id].count.into(), "unit"));
+    line(text, label, &format!("impossible: `{name}` has {} of work for {units}", count(bound.demand, "cycle")));
+    let users = problem.ops.indices().filter(|&op| problem.class_of(op).table.total(id) > 0);
+    let by_kind = users.into_group_map_by(|&op| (problem.ops[op].class, source_line(solved, op)));
+    let shares = by_kind
+        .iter()
+        .map(|(&(class, at), ops)| (problem.classes[class].table.total(id) * ops.len() as u64, class, at, ops.len()));
+    for (work, class, at, ops) in
+        shares.sorted_by_key(|&(work, class, at, _)| (std::cmp::Reverse(work), class, at)).take(MAX_EDGES)
+    {
+        let place = at.map(|at| format!(" on line {at}")).unwrap_or_default();
+        line(
+            text,
+            "",
+            &format!("{work:>3}  {}{place}", count(ops as u64, &format!("`{}` op", problem.classes[class].name))),
+        );
+    }
+}
+
+fn source_line(solved: &Solved, op: OpId) -> Option<u32> {
+    solved.source().map(|(_, lowered)| lowered.ops[op].line).filter(|&line| line > 0)
+}
+
+/// An op as its author knows it.
+fn describe(solved: &Solved, op: OpId) -> String {
+    let Some((_, lowered)) = solved.source() else { return format!("`{}`", solved.problem().ops[op].name) };
+    let variable = lowered.ops[op].name.as_ref().map(|name| format!(" of `{name}`")).unwrap_or_default();
+    let place = source_line(solved, op).map(|line| format!(" (line {line})")).unwrap_or_default();
+    format!("the {}{variable}{place}", lowered.ops[op].mnemonic())
+}
+
+fn advice(text: &mut String, old: &Row, gains: &[WhatIf], tried: usize) {
+    let spell = |value: Option<String>| value.unwrap_or("none".into());
+    for (position, WhatIf { change, row: new }) in gains.iter().enumerate() {
+        let ii = |row: &Row| spell(row.ii.map(|ii| ii.to_string()));
+        let mut effect = format!("II {} to {}", ii(old), ii(new));
+        if let (Some(jam), Some(unroll)) = (new.jam, new.unroll) {
+            if (old.jam, old.unroll) != (new.jam, new.unroll) {
+                effect += &format!(" for {}", count((jam * unroll).into(), "iteration"));
+            }
+            let cost = |row: &Row| spell(row.cost.map(|cost| format!("{cost:.2}")));
+            effect += &format!("; {} to {} cycles an iteration, with overheads", cost(old), cost(new));
+        }
+        line(text, if position == 0 { "what if" } else { "" }, &format!("{change}: {effect}"));
+    }
+    if gains.is_empty() {
+        line(text, "what if", &format!("no gain from the {} tried", count(tried as u64, "change")));
+    }
+}
