@@ -31,6 +31,10 @@ impl Inputs {
         self.only.as_ref().is_none_or(is_named) || matches!(subject.content, Err(Unsolved::BadInput(_)))
     }
 
+    pub fn takes_all(&self) -> bool {
+        self.only.is_none()
+    }
+
     pub fn check_found(&self, found: bool) -> Result<(), Stop> {
         match &self.only {
             Some(name) if !found => Err(Stop::Usage(format!("no loop is named `{name}`"))),

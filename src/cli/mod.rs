@@ -12,6 +12,7 @@ mod slurm;
 mod sweep;
 mod text;
 mod unpack;
+mod verify;
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -47,6 +48,7 @@ enum Command {
     Schedule(schedule::Command),
     Explain(explain::Command),
     Emit(emit::Command),
+    Verify(verify::Command),
     Sweep(sweep::Command),
     Report(results::Report),
     Compare(results::Compare),
@@ -119,6 +121,7 @@ impl Command {
             Self::Schedule(command) => command.run(schedulers),
             Self::Explain(command) => command.run(schedulers),
             Self::Emit(command) => command.run(schedulers),
+            Self::Verify(command) => command.run(schedulers),
             Self::Sweep(command) => command.run(schedulers),
             Self::Report(command) => command.run(),
             Self::Compare(command) => command.run(),

@@ -125,7 +125,7 @@ impl Places {
             let next = graph.nodes[node].args[0];
             // An op's earlier results can stand for the value only if they are wide enough and start out the same.
             let shared = next.as_node().and_then(|next| self.of[next]).filter(|&(op, distance)| {
-                graph.nodes[op].ty.bits() >= next.ty.bits()
+                graph.nodes[op].ty.bits() >= graph.invariants.table[initial].ty.bits()
                     && self.initial[op].get(distance as usize).is_none_or(|&other| other == initial)
             });
             let (op, distance) = shared.unwrap_or_else(|| {

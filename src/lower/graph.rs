@@ -220,6 +220,13 @@ impl<'m> Graph<'m> {
             (Bitcast, _) if ty == args[0].ty => Some(args[0]),
             (Add | Sub | PtrAdd | Or | Xor | Shl | LShr | AShr, Some(0)) | (Mul, Some(1)) => Some(args[0]),
             (Mul | And, Some(0)) => Some(args[1]),
+            (And, Some(mask @ 1..))
+                if let Some((ZExt, &[narrow])) = self.as_computed(args[0])
+                    && narrow.ty.bits() > 1 =>
+            {
+                let masked = self.with_int(And, narrow, mask);
+                Some(self.pure(ZExt, ty, &[masked]))
+            }
             (Select, _) if args[0].ty == Type::BOOL => {
                 let (condition, sense) = self.without_negation(args[0]);
                 (!sense).then(|| self.pure(Select, ty, &[condition, args[2], args[1]]))

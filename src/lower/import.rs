@@ -4,6 +4,7 @@ use index_vec::IndexVec;
 use smallvec::smallvec;
 
 use super::address::{Formed, Streams, accessed_type};
+use super::control::close_loop;
 use super::graph::{Def, Graph, Kind, NodeId, Value, Values};
 use super::invariants::Invariants;
 use super::{Access, Action, AddressForm, Exit, Files, Output, PointerId, memory_operation, operation_of};
@@ -11,7 +12,10 @@ use crate::ir::{Flags, Opcode, Type};
 use crate::loops::Body;
 use crate::loops::body::{self, Address, Binding, CarriedId, InvariantId, Node, NodeKind, Operand, Resume};
 use crate::resources::Machine;
-use crate::resources::machine::{LoopControl, Operation};
+use crate::resources::machine::Operation;
+
+/// How far back a chain of carried values is followed to a load.
+const MAX_WIDENED_DISTANCE: usize = 64;
 
 /// A body as a graph.
 pub(super) struct Imported<'m> {
@@ -49,8 +53,15 @@ pub(super) fn import<'m>(body: &Body, machine: &'m Machine, files: &Files, non_f
     let speculation = Speculation { non_faulting: non_faulting_loads && machine.non_faulting_loads && wanted };
     let predicated = |node: &Node| node.predicate.is_some() && speculation.may_trap(node);
     let streams = Streams::plan(&graph, body, files.nominal_ints(), predicated);
-    let mut importer =
-        Importer { body, graph, streams, speculation, carried: IndexVec::new(), results: IndexVec::new() };
+    let mut importer = Importer {
+        body,
+        graph,
+        streams,
+        speculation,
+        carried: IndexVec::new(),
+        widened: Vec::new(),
+        results: IndexVec::new(),
+    };
 
     importer.carried = body.carried.indices().map(|id| importer.open_carried(id)).collect();
     for (id, node) in body.ops.iter_enumerated() {
@@ -91,6 +102,8 @@ struct Importer<'b, 'm> {
     streams: Streams,
     speculation: Speculation,
     carried: IndexVec<CarriedId, Value>,
+    /// Carried values that are extended by an opcode, each with the node that carries the result.
+    widened: Vec<(Opcode, CarriedId, NodeId)>,
     results: IndexVec<body::NodeId, Value>,
 }
 
@@ -134,7 +147,43 @@ impl Importer<'_, '_> {
         Some(step)
     }
 
+    /// The extension of a value that was loaded in an earlier pass. It is carried wide, since the load extends for free.
+    fn widened(&mut self, opcode: Opcode, ty: Type, operand: Operand) -> Option<Value> {
+        let (Opcode::SExt | Opcode::ZExt, Operand::Carried(id), false) = (opcode, operand, ty.is_vector()) else {
+            return None;
+        };
+        if let Some(&(.., node)) =
+            self.widened.iter().find(|known| (known.0, known.1, self.graph.nodes[known.2].ty) == (opcode, id, ty))
+        {
+            return Some(self.graph.value(node));
+        }
+        let earlier = |operand: &Operand| {
+            if let Operand::Carried(id) = *operand { Some(self.body.carried[id].next) } else { None }
+        };
+        let Operand::Node(origin) = std::iter::successors(Some(operand), earlier).take(MAX_WIDENED_DISTANCE).last()?
+        else {
+            return None;
+        };
+        if !matches!(self.body.ops[origin].kind, NodeKind::Load(_)) || self.body.ops[origin].ty == Type::BOOL {
+            return None;
+        }
+        // A register holds a narrow value with zeros above it already.
+        let narrow = self.body.carried[id].initial;
+        let initial =
+            if opcode == Opcode::ZExt { narrow } else { self.graph.invariants.pure(opcode, ty, smallvec![narrow]) };
+        let node = self.graph.push(Kind::Carried { initial }, ty, Values::new());
+        self.widened.push((opcode, id, node));
+        Some(self.graph.value(node))
+    }
+
     fn close_carried(&mut self) {
+        let mut index = 0;
+        while let Some(&(opcode, id, node)) = self.widened.get(index) {
+            let (ty, next) = (self.graph.nodes[node].ty, self.body.carried[id].next);
+            let wide =
+                self.widened(opcode, ty, next).unwrap_or_else(|| self.graph.pure(opcode, ty, &[self.operand(next)]));
+            (self.graph.nodes[node].args, index) = (smallvec![wide], index + 1);
+        }
         for (id, carried) in self.body.carried.iter_enumerated() {
             let next = self.operand(carried.next);
             if let Some(node) = self.carried[id].as_node().map(|node| &mut self.graph.nodes[node])
@@ -147,9 +196,10 @@ impl Importer<'_, '_> {
 
     fn node(&mut self, node: &Node) -> Value {
         match &node.kind {
-            NodeKind::Pure(opcode, args) => {
-                let args: Values = args.iter().map(|&arg| self.operand(arg)).collect();
+            NodeKind::Pure(opcode, operands) => {
+                let args: Values = operands.iter().map(|&arg| self.operand(arg)).collect();
                 match opcode.may_trap() {
+                    _ if let Some(wide) = self.widened(*opcode, node.ty, operands[0]) => wide,
                     true => self.divide(node, *opcode, args[0], args[1]),
                     false => self.graph.pure(*opcode, node.ty, &args),
                 }
@@ -260,43 +310,4 @@ impl Importer<'_, '_> {
         let bindings = resume.bindings.iter().map(|&(value, binding)| (value, output(binding))).collect();
         Exit { block: resume.block, position: resume.position, reenter: resume.reenter, bindings }
     }
-}
-
-/// Adds the ops that close a counted loop.
-fn close_loop(imported: &mut Imported, passes: InvariantId) {
-    let control = imported.graph.machine.loop_control;
-    let existing = (control == LoopControl::CompareBranch).then(|| live_induction(imported)).flatten();
-    let is_empty = imported.use_counts().iter().all(|&count| count == 0);
-    let graph = &mut imported.graph;
-    let (args, step) = match control {
-        LoopControl::Hardware if !is_empty => return,
-        LoopControl::Hardware | LoopControl::Counter => (Values::new(), 0),
-        LoopControl::CompareBranch | LoopControl::Decrement => {
-            let later = graph.with_int(Opcode::Add, graph.invariant(passes), -1);
-            match existing {
-                Some((start, step, size)) => {
-                    let later = graph.convert(later, step.ty);
-                    let span = graph.binary(Opcode::Mul, later, step);
-                    let last = graph.binary(if start.ty.is_ptr() { Opcode::PtrAdd } else { Opcode::Add }, start, span);
-                    (smallvec![graph.linear(start, step), last], size)
-                }
-                None => {
-                    let (down, zero) = (graph.int(later.ty, -1), graph.int(later.ty, 0));
-                    (smallvec![graph.linear(later, down), zero], -1)
-                }
-            }
-        }
-    };
-    graph.push(Kind::Op(Action::Repeat { step }, Operation::Branch), Type::VOID, args);
-}
-
-/// The start and constant step of an induction variable that the loop has anyway, and which cannot lap its range.
-fn live_induction(imported: &Imported) -> Option<(Value, Value, i64)> {
-    let (graph, counts) = (&imported.graph, imported.use_counts());
-    graph.nodes.iter().zip(&counts).find_map(|(node, &count)| match node.kind {
-        Kind::Linear { start, step } if count > 0 && start.ty.bits() == 64 => {
-            Some((start, step, i16::try_from(graph.as_int(step)?).ok()?.into()))
-        }
-        _ => None,
-    })
 }

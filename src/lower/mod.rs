@@ -3,7 +3,8 @@
 //! The stages, in order:
 //!
 //! 1. `import` walks the body into a `graph`, which folds, hoists and strength-reduces as it is built, and
-//!    expands whatever the machine lacks (`expand`, `divide`). `address` picks the addressing modes.
+//!    expands whatever the machine lacks (`expand`, `divide`). `address` picks the addressing modes, and
+//!    `control` closes the loop.
 //! 2. `combine` merges pairs of ops that the machine runs as one.
 //! 3. `flatten` drops what is dead and turns carried values into distances.
 //! 4. `bind` fixes slots and units, and `problem` derives the edges and the register limits.
@@ -11,6 +12,7 @@
 mod address;
 mod bind;
 mod combine;
+mod control;
 mod divide;
 mod expand;
 mod flatten;

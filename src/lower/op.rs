@@ -164,7 +164,7 @@ pub struct MachineOp {
     pub ty: Type,
     /// Where its result goes, if it has one.
     pub file: Option<File>,
-    /// What it is taken to have given 1, 2 and more passes before the first.
+    /// What it is taken to have given 1, 2 and more passes before the first, each converted as an [`Input`] is.
     pub initial: Vec<InvariantId>,
     /// Whether it writes memory or may trap, and so waits for the checks before it.
     pub anchored: bool,

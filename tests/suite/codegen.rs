@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use modsched::codegen::{Code, Form, Pipeline, Place, Program, pipeline};
-use modsched::driver::verify::{Verdict, verify};
+use modsched::driver::verify::{Rounding, Verdict, verify};
 use modsched::frontend::c;
 use modsched::ir::Module;
 use modsched::loops::{Guarding, Prepared, Recipe, Survey};
@@ -59,7 +59,7 @@ impl Case {
             .unwrap();
         let mut program = Program::new(&self.module, &prepared.function, [&pipeline], &self.machine);
         code(program.code_mut().next().unwrap());
-        let verdict = verify(self.module.functions.last().unwrap(), &program);
+        let verdict = verify(self.module.functions.last().unwrap(), &program, Rounding::AsWritten);
         (pipeline, verdict)
     }
 

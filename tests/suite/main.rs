@@ -7,3 +7,4 @@ mod native;
 mod schedule;
 mod support;
 mod sweep;
+mod verify;

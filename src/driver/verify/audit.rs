@@ -1,10 +1,17 @@
-//! Finds out whether a made-up input breaks a promise of the source about memory, which would excuse a mismatch.
+//! Finds out whether a made-up input excuses a mismatch: by breaking a promise of the source about memory, or by
+//! making arithmetic that may be reordered inexact.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Access, Module, TypeTag};
+use super::Rounding;
+use crate::ir::interp::Activation;
+use crate::ir::{Access, BlockId, Flags, Function, Module, Opcode, TypeTag};
+
+/// Hundreds of multiples of `1 / GRAIN` below `LARGEST` add up exactly in any order, even in single precision.
+const GRAIN: f64 = 8.0;
+const LARGEST: f64 = 4096.0;
 
 /// The accesses to one byte so far.
 #[derive(Default)]
@@ -38,6 +45,18 @@ impl Audit {
         self.iteration += 1;
         if is_first {
             self.run_start = self.iteration;
+        }
+    }
+
+    /// Looks at the floating-point sums and products of a block that has just run.
+    pub fn arithmetic(&mut self, function: &Function, block: BlockId, activation: &Activation, rounding: Rounding) {
+        for (value, inst) in function.non_phis(block).iter().map(|value| (value, &function[*value])) {
+            let movable = rounding == Rounding::Reassociated || inst.flags.contains(Flags::REASSOCIATE);
+            if movable && matches!(inst.opcode(), Some(Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FMulAdd)) {
+                let mut lanes = inst.args.iter().chain([value]).flat_map(|&value| activation.get(value).lanes());
+                let is_exact = |number: f64| number.abs() < LARGEST && (number * GRAIN).fract() == 0.0;
+                self.broken |= !lanes.all(|&bits| is_exact(inst.ty.decode_float(bits)));
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! The original runs first, in a `world` that invents each argument and byte as it is first read, following a
 //! `recipe`. The simulator then gets exactly that memory, with each object cut to what the original touched.
-//! `search` looks for recipes that reach the loop with every small trip count, and shrinks one that fails.
+//! `search` looks for recipes that reach the loop with every small trip count, and `shrink` simplifies one that fails.
 
 mod answers;
 mod audit;
@@ -10,6 +10,7 @@ mod describe;
 mod memory;
 mod recipe;
 mod search;
+mod shrink;
 mod trial;
 mod world;
 
@@ -59,12 +60,21 @@ pub struct Counterexample {
     pub input: Vec<String>,
 }
 
+/// Whether the code must round floating point as the original does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    /// Yes, but for operations that the input allows to be reassociated.
+    AsWritten,
+    /// No. Only inputs on which the loop's arithmetic is exact can show the code wrong.
+    Reassociated,
+}
+
 /// Verifies `program` against `original`, aiming the inputs at its first pipeline.
 ///
 /// The same loop always gets the same inputs.
-pub fn verify(original: &Function, program: &Program) -> Verdict {
+pub fn verify(original: &Function, program: &Program, rounding: Rounding) -> Verdict {
     match program.pipelines().next() {
-        Some(first) => search::search(&trial::Trial::new(original, first.lowered.header, program)),
+        Some(first) => search::search(&trial::Trial::new(original, first.lowered.header, program, rounding)),
         None => Verdict::Unverified("no loop is pipelined".into()),
     }
 }
@@ -74,11 +84,15 @@ impl fmt::Display for Verdict {
         match self {
             Self::Passed(coverage) => write!(f, "passed: {coverage}"),
             Self::Unverified(reason) => write!(f, "not verified: {reason}"),
-            Self::Failed(Counterexample { fault, input }) => {
-                write!(f, "FAILED: {fault}\n  smallest failing input:")?;
-                input.iter().try_for_each(|line| write!(f, "\n    {line}"))
-            }
+            Self::Failed(counterexample) => write!(f, "failed: {counterexample}"),
         }
+    }
+}
+
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  smallest failing input:", self.fault)?;
+        self.input.iter().try_for_each(|line| write!(f, "\n    {line}"))
     }
 }
 

@@ -63,30 +63,43 @@ pub(super) enum Choice {
     Near(Site, i64),
 }
 
+/// What the numbers that are read outside the loop are, unless they are chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Surroundings {
+    /// Integers are all the size.
+    Uniform,
+    /// About half of them are small numbers instead.
+    Mixed,
+    /// Those in memory are like the loop's data.
+    LikeData,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Recipe {
     pub seed: u64,
-    /// The value of every integer that is read outside the loop, unless it is chosen.
+    /// What counts and lengths are.
     pub size: i64,
-    /// Whether about half of those integers are small numbers instead.
-    pub mixed: bool,
+    pub surroundings: Surroundings,
     pub data: Data,
     pub chosen: BTreeMap<Site, Choice>,
 }
 
 impl Recipe {
     pub fn plain(size: i64) -> Self {
-        Self { seed: 0, size, mixed: false, data: Data::Small, chosen: BTreeMap::new() }
+        Self { seed: 0, size, surroundings: Surroundings::Uniform, data: Data::Small, chosen: BTreeMap::new() }
     }
 
     /// The bits of a number that is read outside the loop, where it may steer control.
-    pub fn control(&self, site: Site, ty: Type) -> u128 {
+    /// `index` is as for [`Self::datum`], if it is in memory.
+    pub fn control(&self, site: Site, index: Option<i64>, ty: Type) -> u128 {
         let mut random = Rng::with_seed(site.0 ^ self.seed);
         let whole = match self.chosen.get(&site) {
             Some(&Choice::Fixed(value)) => value,
             Some(&Choice::Size(factor)) => self.size * factor,
-            _ if ty.is_float() => return self.datum(site, 1, ty),
-            _ if self.mixed && random.bool() => random.i64(0..=9),
+            _ if ty.is_float() || index.is_some() && self.surroundings == Surroundings::LikeData => {
+                return self.datum(site, index.unwrap_or(1), ty);
+            }
+            _ if self.surroundings == Surroundings::Mixed && random.bool() => random.i64(0..=9),
             _ => self.size,
         };
         if ty.is_float() { ty.encode_float(whole as f64) } else { whole as u128 }

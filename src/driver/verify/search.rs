@@ -1,10 +1,11 @@
-//! Chooses the inputs: climbs towards the loop, sweeps its trip count, varies the rest, and shrinks a failure.
+//! Chooses the inputs: climbs towards the loop, sweeps its trip count, and varies the rest.
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::recipe::{Choice, Data, Recipe, Site};
+use super::recipe::{Choice, Data, Recipe, Site, Surroundings};
+use super::shrink::shrink;
 use super::trial::{Compared, Reference, Trial};
 use super::{Counterexample, Coverage, Verdict};
 use crate::ir::Opcode;
@@ -13,17 +14,18 @@ use crate::ir::Opcode;
 const LARGE_SIZES: [i64; 3] = [64, 101, 257];
 /// The most recipes that are tried on the way to the pipeline, and the most instructions that they may run.
 const CLIMB_STEPS: u32 = 3_000;
-const CLIMB_WORK: u64 = 6_000_000;
+const CLIMB_WORK: u64 = 4_000_000;
+/// The instructions after which any other phase of the search ends.
+const PHASE_WORK: u64 = 1_500_000;
+/// How many of the first and of the last values read are tried as what sets the trip count, and how many are swept.
+const KNOB_TRIES: usize = 12;
+const MAX_KNOBS: usize = 2;
 /// How many recipes vary the sizes, the data and the overlap.
 const VARIATIONS: u64 = 48;
 /// The largest of the small sizes, whatever the depth of the pipeline.
 const MAX_SMALL: u64 = 96;
 /// The instructions that may go into running the original to its end where the guiding run did not get there.
 const SPARE_WORK: u64 = 400_000;
-/// The most recipes that are tried in shrinking, and how many seeds are tried for each of the smallest sizes.
-const SHRINK_STEPS: u32 = 2_000;
-const RESEEDS: u64 = 16;
-const RESEEDED_SIZES: i64 = 8;
 
 /// How near a recipe comes to running the pipeline. Greater is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,12 +40,21 @@ struct Progress {
 struct Tried {
     recipe: Recipe,
     progress: Progress,
-    valid: bool,
-    work: u64,
-    /// The values that may steer control, in the order in which they were read, and whether each is a pointer.
-    controls: Vec<(Site, bool)>,
+    /// The longest run of the loop, if the input was valid.
+    longest: Option<u64>,
+    /// In the order in which they were read.
+    controls: Vec<Control>,
     /// The objects that the loop touches and that may overlap, with the size of its accesses.
     buffers: Vec<(Site, u64)>,
+}
+
+/// A value that was read on the way to the loop.
+#[derive(Clone, Copy)]
+struct Control {
+    site: Site,
+    is_pointer: bool,
+    /// What it was, if it is an integer.
+    number: Option<i64>,
 }
 
 struct Failure(Recipe, Counterexample);
@@ -51,7 +62,7 @@ struct Failure(Recipe, Counterexample);
 pub(super) fn search(trial: &Trial) -> Verdict {
     let mut search = Search::new(trial);
     match search.explore() {
-        Err(failure) => Verdict::Failed(search.shrink(*failure)),
+        Err(failure) => Verdict::Failed(shrink(trial, failure.0, failure.1)),
         Ok(()) if search.coverage.pipelined > 0 => Verdict::Passed(search.coverage),
         Ok(()) => Verdict::Unverified(search.obstacle()),
     }
@@ -65,6 +76,8 @@ struct Search<'a> {
     /// The numbers with which the function compares.
     constants: Vec<i64>,
     coverage: Coverage,
+    /// The instructions interpreted so far.
+    work: u64,
     spare_work: u64,
     /// Why inputs were invalid, and how often, by whether they had reached the loop.
     invalid: BTreeMap<(bool, String), u32>,
@@ -91,6 +104,7 @@ impl<'a> Search<'a> {
             small,
             constants,
             coverage: Coverage::default(),
+            work: 0,
             spare_work: SPARE_WORK,
             invalid: BTreeMap::new(),
         }
@@ -98,32 +112,81 @@ impl<'a> Search<'a> {
 
     fn explore(&mut self) -> Result<(), Box<Failure>> {
         let base = self.climb()?;
-        for size in (0..=self.small).chain(LARGE_SIZES) {
-            let data = Data::ALL[size as usize % Data::ALL.len()];
-            let recipe = Recipe { size, seed: size as u64, data, ..base.recipe.clone() };
-            let tried = self.attempt(recipe.clone())?;
-            if data != base.recipe.data && !(tried.valid && tried.progress.entered) {
-                self.attempt(Recipe { data: base.recipe.data, ..recipe })?;
+        if base.progress.nearness.0 > 0 {
+            return Ok(());
+        }
+        self.sweep(&base.recipe)?;
+        // The size may also decide whether the loop is reached. Then only what sets its trip count is varied.
+        if (self.coverage.trip_counts.len() as i64) < self.small {
+            for recipe in self.knobs(&base)? {
+                self.sweep(&recipe)?;
             }
         }
+        let limit = self.work + PHASE_WORK;
         for variation in 0..VARIATIONS {
-            let recipe = self.variation(&base, variation);
-            self.attempt(recipe)?;
+            if self.work < limit {
+                let recipe = self.variation(&base, variation);
+                self.attempt(recipe)?;
+            }
         }
         Ok(())
     }
 
+    /// Tries each size, with each kind of data in turn.
+    fn sweep(&mut self, base: &Recipe) -> Result<(), Box<Failure>> {
+        let limit = self.work + PHASE_WORK;
+        for size in (0..=self.small).chain(LARGE_SIZES) {
+            if self.work > limit {
+                break;
+            }
+            let data = Data::ALL[size as usize % Data::ALL.len()];
+            let recipe = Recipe {
+                size,
+                seed: base.seed + size as u64 * u64::from(base.surroundings == Surroundings::Uniform),
+                data,
+                ..base.clone()
+            };
+            if !self.attempt(recipe.clone())?.progress.entered && data != base.data {
+                self.attempt(Recipe { data: base.data, ..recipe })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Recipes in which the size is only one value that changes the trip count, all others being as in `base`.
+    fn knobs(&mut self, base: &Tried) -> Result<Vec<Recipe>, Box<Failure>> {
+        let mut pinned = base.recipe.clone();
+        pinned
+            .chosen
+            .extend(base.controls.iter().filter_map(|control| Some((control.site, Choice::Fixed(control.number?)))));
+        let (mut found, limit) = (Vec::new(), self.work + PHASE_WORK);
+        let (early, late) = base.controls.split_at(base.controls.len().min(KNOB_TRIES));
+        for control in early.iter().chain(late.iter().rev().take(KNOB_TRIES)) {
+            let Some(number) = control.number.filter(|_| found.len() < MAX_KNOBS && self.work < limit) else {
+                continue;
+            };
+            let mut recipe = Recipe { size: number.saturating_add(self.small).clamp(0, 1 << 20), ..pinned.clone() };
+            recipe.chosen.insert(control.site, Choice::Size(1));
+            if self.attempt(recipe.clone())?.longest.is_some_and(|longest| Some(longest) > base.longest) {
+                found.push(recipe);
+            }
+        }
+        Ok(found)
+    }
+
     /// Changes one thing at a time, keeping what gets no further from running the pipeline at length.
     fn climb(&mut self) -> Result<Tried, Box<Failure>> {
-        let (mut best, mut work) = (self.attempt(Recipe::plain(self.small))?, 0);
+        let mut best = self.attempt(Recipe::plain(self.small))?;
         for step in 0..CLIMB_STEPS {
             let Progress { entered, trips, .. } = best.progress;
-            if entered && (trips >= self.small as u64 - 2 || step >= CLIMB_STEPS / 60) || work > CLIMB_WORK {
+            if entered && (trips >= self.small as u64 - 2 || step >= CLIMB_STEPS / 60)
+                || self.work > if entered { PHASE_WORK } else { CLIMB_WORK }
+            {
                 break;
             }
             let recipe = self.mutation(&best);
             let next = self.attempt(recipe)?;
-            work += next.work;
+
             if next.progress > best.progress || next.progress == best.progress && !entered && self.random.bool() {
                 best = next;
             }
@@ -135,19 +198,30 @@ impl<'a> Search<'a> {
         let (mut recipe, random) = (from.recipe.clone(), &mut self.random);
         match random.u32(..16) {
             0 => recipe.data = Data::ALL[random.usize(..Data::ALL.len())],
-            1 => recipe.seed = random.u64(..),
-            2 => recipe.size = random.i64(1..=self.small * 8),
-            3 => recipe = Recipe { seed: random.u64(..), mixed: true, ..Recipe::plain(random.i64(1..=self.small * 2)) },
+            1 => recipe.seed = random.u64(..1 << 32),
+            2 => recipe.size = random.i64(0..=self.small * 8) >> random.u32(..5),
+            3 | 4 => {
+                let surroundings =
+                    [Surroundings::Uniform, Surroundings::Mixed, Surroundings::LikeData][random.usize(..3)];
+                let (seed, data) = (random.u64(..1 << 32), Data::ALL[random.usize(..Data::ALL.len())]);
+                recipe = Recipe {
+                    seed,
+                    surroundings,
+                    data,
+                    ..Recipe::plain(random.i64(1..=self.small * 4) >> random.u32(..3))
+                };
+            }
             _ => (0..random.u32(1..=2)).for_each(|_| self.choose(&mut recipe, &from.controls)),
         }
         recipe
     }
 
-    /// Sets one value, most often one that was read late.
-    fn choose(&mut self, recipe: &mut Recipe, controls: &[(Site, bool)]) {
+    /// Sets one value, most often one that was read late or else early.
+    fn choose(&mut self, recipe: &mut Recipe, controls: &[Control]) {
         let random = &mut self.random;
         let window = [4, 16, usize::MAX][random.usize(..3)].min(controls.len());
-        let Some(&(site, is_pointer)) = random.choice(&controls[controls.len() - window..]) else { return };
+        let among = if random.u32(..4) == 0 { &controls[..window] } else { &controls[controls.len() - window..] };
+        let Some(&Control { site, is_pointer, .. }) = random.choice(among) else { return };
         let choice = match random.u32(..8) {
             _ if is_pointer && recipe.chosen.remove(&site).is_some() => return,
             _ if is_pointer => Choice::Fixed(0),
@@ -166,13 +240,13 @@ impl<'a> Search<'a> {
         let random = &mut self.random;
         let data = if random.u32(..4) == 0 { base.recipe.data } else { Data::ALL[random.usize(..Data::ALL.len())] };
         let size = if index % 2 == 0 { base.recipe.size } else { random.i64(1..=self.small * 2) };
-        let mut recipe = Recipe {
-            seed: random.u64(..),
-            size,
-            data,
-            mixed: base.recipe.mixed || index % 4 == 1,
-            ..base.recipe.clone()
-        };
+        let mut recipe = Recipe { size, data, ..base.recipe.clone() };
+        if index % 4 == 1 || recipe.surroundings == Surroundings::Uniform {
+            recipe.seed = random.u64(..1 << 32);
+        }
+        if index % 4 == 1 {
+            recipe.surroundings = Surroundings::Mixed;
+        }
         if index % 2 == 0 && base.buffers.len() > 1 {
             let later = random.usize(1..base.buffers.len());
             let ((first, first_size), (second, second_size)) =
@@ -195,6 +269,12 @@ impl<'a> Search<'a> {
         let is_new = reference.nearest == 0 || !self.coverage.trip_counts.contains(&0);
         let compared = if is_new { self.trial.compare(&reference, &mut self.spare_work) } else { Ok(None) };
         let compared = compared.map_err(|found| Box::new(Failure(recipe.clone(), found)))?;
+        if is_new && compared.is_none() && reference.end.is_ok() {
+            *self
+                .invalid
+                .entry((reference.nearest == 0, "a broken promise about aliasing, or inexact sums".into()))
+                .or_default() += 1;
+        }
         let run = compared.map(|compared| compared.run);
         if let Some(Compared { run, whole }) = compared {
             let coverage = &mut self.coverage;
@@ -207,14 +287,17 @@ impl<'a> Search<'a> {
                 .trip_counts
                 .extend(reference.trip_counts.iter().copied().chain((reference.nearest > 0).then_some(0)));
         }
+        let longest = run.and(reference.trip_counts.last().copied());
         let progress = Progress {
             entered: run.is_some_and(|run| run.entries > 0),
-            trips: run.and(reference.trip_counts.last()).map_or(0, |&trips| trips.min(self.small as u64)),
+            trips: longest.unwrap_or(0).min(self.small as u64),
             nearness: std::cmp::Reverse(reference.nearest),
         };
-        let (valid, work, controls, buffers) =
-            (reference.end.is_ok(), reference.work, controls(&reference), buffers(&reference));
-        Ok(Tried { recipe, progress, valid, work, controls, buffers })
+        // A comparison runs the code twice more.
+        self.work += (reference.work + self.trial.program.function().values.len() as u64 / 8)
+            * if run.is_some() { 3 } else { 1 };
+        let (controls, buffers) = (controls(&reference), buffers(&reference));
+        Ok(Tried { recipe, progress, longest, controls, buffers })
     }
 
     fn obstacle(&self) -> String {
@@ -238,55 +321,22 @@ impl<'a> Search<'a> {
             _ => "no input passed the pipeline's guard".into(),
         }
     }
-
-    /// Takes any simpler recipe that still fails, until none does.
-    fn shrink(&mut self, Failure(mut recipe, mut found): Failure) -> Counterexample {
-        self.spare_work = u64::MAX;
-        let mut steps = 0..SHRINK_STEPS;
-        loop {
-            let mut failing = simpler(&recipe, &self.trial.reference(&recipe)).into_iter().zip(&mut steps);
-            match failing.find_map(|(simpler, _)| self.attempt(simpler).err()) {
-                Some(failure) => Failure(recipe, found) = *failure,
-                None => return found,
-            }
-        }
-    }
 }
 
-fn controls(reference: &Reference) -> Vec<(Site, bool)> {
+fn controls(reference: &Reference) -> Vec<Control> {
     let read = &reference.world.inventions[..reference.inventions_before];
-    read.iter().filter(|value| value.is_control).map(|value| (value.site, value.ty.is_ptr())).collect()
+    read.iter()
+        .filter(|value| value.is_control)
+        .map(|value| Control {
+            site: value.site,
+            is_pointer: value.ty.is_ptr(),
+            number: value.ty.is_int().then(|| value.ty.signed(value.datum.bits()) as i64),
+        })
+        .collect()
 }
 
 fn buffers(reference: &Reference) -> Vec<(Site, u64)> {
     let objects = reference.world.objects.all.iter();
     let free = objects.filter(|object| object.grows && object.may_overlap && object.loop_access > 0);
     free.map(|object| (object.site, object.loop_access)).collect()
-}
-
-/// The recipes that are one step simpler, the boldest steps first.
-fn simpler(recipe: &Recipe, reference: &Reference) -> Vec<Recipe> {
-    let with = |change: &dyn Fn(&mut Recipe)| {
-        let mut next = recipe.clone();
-        change(&mut next);
-        next
-    };
-    let below = |value: i64| (0..value.min(MAX_SMALL as i64)).chain((value > MAX_SMALL as i64).then_some(value / 2));
-    let mut all: Vec<Recipe> = below(recipe.size).map(|size| with(&|next| next.size = size)).collect();
-    // A shorter run may need other data to go wrong.
-    for (size, seed) in
-        below(recipe.size.min(RESEEDED_SIZES)).flat_map(|size| (0..RESEEDS).map(move |seed| (size, seed)))
-    {
-        all.push(with(&|next| (next.size, next.seed) = (size, seed)));
-    }
-    all.push(with(&|next| next.data = Data::Small));
-    let overlaps = recipe.chosen.iter().filter(|(_, choice)| matches!(choice, Choice::Near(..)));
-    all.extend(overlaps.map(|(site, _)| with(&|next| _ = next.chosen.remove(site))));
-    let read = reference.world.inventions[..reference.inventions_before].iter();
-    for value in read.filter(|value| value.is_control && value.ty.is_int()) {
-        let smaller = below(value.ty.signed(value.datum.bits()) as i64);
-        all.extend(smaller.map(|smaller| with(&|next| _ = next.chosen.insert(value.site, Choice::Fixed(smaller)))));
-    }
-    all.retain(|next| next != recipe);
-    all
 }

@@ -7,11 +7,11 @@ use std::collections::{BTreeSet, VecDeque};
 
 use index_vec::{IndexVec, index_vec};
 
-use super::Counterexample;
 use super::audit::Audit;
 use super::describe::Names;
 use super::recipe::Recipe;
 use super::world::World;
+use super::{Counterexample, Rounding};
 use crate::codegen::{Fault, LoopRun, Program};
 use crate::ir::interp::{Activation, Step, Trap};
 use crate::ir::{BlockId, Datum, Flow, Function, Type, ValueId};
@@ -30,6 +30,7 @@ pub(super) struct Trial<'a> {
     original: &'a Function,
     pub program: &'a Program<'a>,
     header: BlockId,
+    rounding: Rounding,
     in_loop: IndexVec<BlockId, bool>,
     /// The blocks just outside the loop, at which both runs can be stopped and compared.
     is_stop: IndexVec<BlockId, bool>,
@@ -70,7 +71,7 @@ pub(super) enum End {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(original: &'a Function, header: BlockId, program: &'a Program<'a>) -> Self {
+    pub fn new(original: &'a Function, header: BlockId, program: &'a Program<'a>, rounding: Rounding) -> Self {
         let Flow { cfg, loops, .. } = Flow::new(program.function());
         let blocks = program.function().blocks.len();
         let (mut in_loop, mut is_stop) = (index_vec![false; blocks], index_vec![false; blocks]);
@@ -85,7 +86,7 @@ impl<'a> Trial<'a> {
                 queue.extend(cfg.predecessors(block).iter().map(|&before| (before, edges + 1)));
             }
         }
-        Self { original, program, header, in_loop, is_stop, distance }
+        Self { original, program, header, rounding, in_loop, is_stop, distance }
     }
 
     /// Runs the plain loops to the function's end or, if it goes wrong after leaving the loop, as far as it is valid.
@@ -135,6 +136,9 @@ impl<'a> Trial<'a> {
                 Step::Edge { from, to } => (from, to),
             };
             (run.nearest, run.world.in_loop) = (run.nearest.min(self.distance[to]), self.in_loop[to]);
+            if let Some(audit) = run.world.audit.as_mut().filter(|_| self.in_loop[from]) {
+                audit.arithmetic(self.program.function(), from, &activation, self.rounding);
+            }
             if to == self.header {
                 trips += 1;
                 run.world.audit.iter_mut().for_each(|audit| audit.begin_iteration(trips == 1));

@@ -107,12 +107,13 @@ impl<'a> World<'a> {
 
     fn invent(&mut self, site: Site, ty: Type, origin: Origin, place: Option<(u64, i64)>) -> Result<Datum, Trap> {
         let is_control = !self.in_loop && !ty.is_vector();
+        let index = place.map(|(_, offset)| offset * i64::from(ty.lanes) / ty.bytes().max(1) as i64);
         let datum = match ty.is_ptr() && !ty.is_vector() {
             _ if let Some(datum) = self.inherited.get(&(site, ty)) => datum.clone(),
             true => Datum::Scalar(self.pointer(site, origin)?.into()),
-            false if is_control => Datum::from_lanes(ty, |_| self.recipe.control(site, ty)),
+            false if is_control => Datum::from_lanes(ty, |_| self.recipe.control(site, index, ty)),
             false => {
-                let first = place.map_or(0, |(_, offset)| offset * i64::from(ty.lanes) / ty.bytes().max(1) as i64);
+                let first = index.unwrap_or(0);
                 Datum::from_lanes(ty, |lane| self.recipe.datum(site.child(lane as u64), first + lane as i64, ty))
             }
         };
