@@ -3,11 +3,12 @@
 use clap::{Args, ValueEnum};
 
 use super::flags::{Flags, Inputs, Single};
-use super::output::{Said, for_each_loop, for_each_source};
+use super::output::{Remark, Said, for_each_loop, for_each_source};
 use super::{Stop, Verdict};
 use crate::codegen::Listing;
 use crate::driver::{self, Prepared, ReadOptions, Schedulers, Solved, Subject, Unsolved};
 use crate::frontend::{Inexpressible, dot, graphml, json, ssp};
+use crate::input::InputError;
 use crate::mii::rec_mii;
 use crate::plan::{self, Stage};
 use crate::problem::{Graph, Problem};
@@ -36,6 +37,8 @@ pub struct Command {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
+    /// One C file with its loops pipelined, as a drop-in replacement
+    C,
     /// Bundles with registers, under a report on the pipeline
     Listing,
     /// The IR, with each loop's recurrences, trip count and dependences
@@ -64,6 +67,7 @@ impl Command {
             })
         };
         let write: Writer = match self.kind {
+            Kind::C => return self.emit_c(&single),
             Kind::Listing => return each(&|subject| listing(subject, &single)),
             Kind::Ir => {
                 return for_each_source(&self.inputs, read, |_, file, _| {
@@ -96,6 +100,34 @@ impl Command {
                 _ => write(prepared.problem()),
             }
         })
+    }
+
+    fn emit_c(&self, Single { setting, solver, read, .. }: &Single) -> Result<Verdict, Stop> {
+        let path = match &self.inputs.paths[..] {
+            [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("c")) => path,
+            _ => return Err(Stop::Usage("`--as c` takes one .c file".into())),
+        };
+        let fault = |error: &InputError| Said::remark(Remark::Fault(error.to_string()));
+        let emitted = match driver::emit_c(path, &read.c, setting, solver, |name| self.inputs.chooses_name(name)) {
+            Ok(emitted) => emitted,
+            Err(error) => return Ok(fault(&error).print()?),
+        };
+        self.inputs.check_found(!emitted.loops.is_empty())?;
+        let note = |text: String| Said::remark(Remark::Note(format!("note: {}: {text}", path.display())));
+        let mut said: Vec<Said> = emitted.errors.iter().map(fault).collect();
+        if setting.target.machine.non_faulting_loads {
+            said.push(note("C has no non-faulting loads, so the plans use none".into()));
+        }
+        for (name, outcome) in &emitted.loops {
+            match outcome {
+                Ok(remarks) => said.extend(remarks.iter().map(|remark| note(format!("{name}: {remark}")))),
+                Err(Unsolved::Skipped(reason)) => said.push(note(format!("{name}: left as written: {reason}"))),
+                Err(error) => said.push(Said::remark(Remark::Fault(format!("{}: {name}: {error}", path.display())))),
+            }
+        }
+        said.push(emitted.text.into());
+        let verdicts = said.iter().map(Said::print).collect::<Result<Vec<_>, _>>()?;
+        Ok(if verdicts.contains(&Verdict::Faulty) { Verdict::Faulty } else { Verdict::Clean })
     }
 
     fn require_one_loop(&self, read: &ReadOptions) -> Result<(), Stop> {

@@ -25,10 +25,13 @@ pub struct Inputs {
 impl Inputs {
     /// Whether `--loop` lets a subject through. Bad input is never hidden.
     pub fn chooses(&self, subject: &Subject) -> bool {
-        let is_named = |only: &String| {
-            subject.name.strip_prefix(only).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
-        };
-        self.only.as_ref().is_none_or(is_named) || matches!(subject.content, Err(Unsolved::BadInput(_)))
+        self.chooses_name(&subject.name) || matches!(subject.content, Err(Unsolved::BadInput(_)))
+    }
+
+    pub fn chooses_name(&self, name: &str) -> bool {
+        let is_named =
+            |only: &String| name.strip_prefix(only).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+        self.only.as_ref().is_none_or(is_named)
     }
 
     pub fn takes_all(&self) -> bool {

@@ -4,6 +4,7 @@
 //! [`Program`] runs a function with such code in place of its loops.
 
 mod allocate;
+pub mod c;
 mod code;
 mod cost;
 mod estimate;

@@ -7,6 +7,7 @@
 //! 5. [`Prepared::solve`] schedules that with a [`Solver`].
 //! 6. [`Row::solve`] does step 5 and records what came of it.
 
+mod emit_c;
 mod explain;
 mod external;
 mod files;
@@ -20,6 +21,7 @@ mod subject;
 mod units;
 pub mod verify;
 
+pub use emit_c::{EmittedC, emit_c};
 pub use explain::{WhatIf, what_ifs};
 pub use files::{Format, find_files};
 pub(crate) use parallel::catch_panic;

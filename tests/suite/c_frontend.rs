@@ -98,7 +98,9 @@ fn faults_name_their_line_and_lose_no_other_function() {
     let source = read_text("int f(void) {\n  return missing;\n}\nint g(int x) { return x; }\n").unwrap();
     assert!(matches!(&source.errors[..], [error] if error.line == Some(2) && error.message.contains("`missing`")));
     assert!(source.module.function_named("g").is_some());
-    assert_eq!(read_text("int f(void) {\n  return 1 +;\n}\n").unwrap_err().line, Some(2));
+    let source = read_text("int f(void) {\n  return 1 +;\n}\nint g(int x) { return x; }\n").unwrap();
+    assert_eq!((source.errors[0].line, source.module.functions.len()), (Some(2), 1));
+    assert_eq!(read_text("int x;\nint 3y;\n").unwrap_err().line, Some(2));
     assert_eq!(read_text("\n\n#include \"absent.h\"\n").unwrap_err().line, Some(3));
 }
 

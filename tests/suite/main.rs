@@ -2,8 +2,12 @@
 
 mod c_frontend;
 mod codegen;
+mod emitted_c;
 mod layers;
+mod llvm_frontend;
+mod mutation;
 mod native;
+mod random_loops;
 mod schedule;
 mod support;
 mod sweep;

@@ -43,7 +43,7 @@ pub fn entry_point<'a>(module: &'a Module, path: &Path) -> &'a Function {
     named.or_else(|| module.function_named("kernel")).unwrap()
 }
 
-/// The type of the first load or store whose address is derived from `pointer`.
+/// The type of the widest load or store whose address is derived from `pointer`.
 fn pointee(function: &Function, pointer: ValueId) -> Type {
     let is_derived = |address: ValueId| {
         let base = |&value: &ValueId| {
@@ -58,13 +58,13 @@ fn pointee(function: &Function, pointer: ValueId) -> Type {
         }
         seen.contains(&pointer)
     };
-    let mut insts = function.blocks.iter().flat_map(|block| &block.insts).map(|&value| &function[value]);
-    let accessed = insts.find_map(|inst| match inst.op {
+    let insts = function.blocks.iter().flat_map(|block| &block.insts).map(|&value| &function[value]);
+    let accessed = insts.filter_map(|inst| match inst.op {
         Op::Load(_) if is_derived(inst.args[0]) => Some(inst.ty),
         Op::Store(_) if is_derived(inst.args[0]) => Some(function[inst.args[1]].ty),
         _ => None,
     });
-    accessed.unwrap_or(Type::I64).with_lanes(1)
+    accessed.max_by_key(|ty| ty.bits()).unwrap_or(Type::I64).with_lanes(1)
 }
 
 impl Input {
@@ -105,7 +105,21 @@ impl Input {
     }
 
     /// Runs the call in the interpreter. `None` if the source does not define it.
-    pub fn interpret(&self, module: &Module, function: &Function) -> Option<Output> {
+    fn interpret(&self, module: &Module, function: &Function) -> Option<Output> {
+        self.execute(module, function.result, |args, memory| {
+            let mut call = Activation::new(module, function, args, memory);
+            call.fuel = 100_000;
+            call.run(memory).ok().filter(|_| !call.used_poison())
+        })
+    }
+
+    /// Lays the input out in memory, and has `run` make the call, which returns a `ty`.
+    pub fn execute(
+        &self,
+        module: &Module,
+        ty: Type,
+        run: impl FnOnce(&[Datum], &mut Memory) -> Option<Option<Datum>>,
+    ) -> Option<Output> {
         let mut memory = Memory::new(module).unwrap();
         let mut addresses = Vec::new();
         for (_, bytes) in &self.buffers {
@@ -115,11 +129,9 @@ impl Input {
         let address = |offset: u64| addresses[offset as usize / BUFFER_BYTES] + offset % BUFFER_BYTES as u64;
         let datum = |&(ty, bits): &(Type, u64)| Datum::int(ty, if ty.is_ptr() { address(bits) } else { bits }.into());
         let args: Vec<Datum> = self.args.iter().map(datum).collect();
-        let mut call = Activation::new(module, function, &args, &mut memory);
-        call.fuel = 100_000;
-        let result = call.run(&mut memory).ok().filter(|_| !call.used_poison())?;
+        let result = run(&args, &mut memory)?;
         let buffers = addresses.iter().map(|&address| memory.bytes(address, BUFFER_BYTES as u64).unwrap());
-        Some(self.output(function.result, result.unwrap_or_default().bits() as u64, buffers))
+        Some(self.output(ty, result.unwrap_or_default().bits() as u64, buffers))
     }
 
     /// Inputs of each of `sizes` for which `function` is defined, with the interpreter's outputs.

@@ -5,17 +5,19 @@
 mod ctype;
 mod lower;
 mod nesting;
+mod outline;
 mod pragmas;
+mod syntax;
 mod text;
 
 use std::path::{Path, PathBuf};
 
 use lang_c::ast::TranslationUnit;
-use lang_c::driver::{Config, SyntaxError, parse_preprocessed};
 
 use super::Source;
 use crate::input::InputError;
 use crate::ir::passes;
+pub use outline::{Effect, InnerLoop, Nest, Outlined, outline};
 use text::Text;
 
 /// Settings for the preprocessor.
@@ -29,37 +31,25 @@ pub struct Options {
 
 /// Reads a C file. The preprocessor is `cc -E`.
 pub fn read(path: &Path, options: &Options) -> Result<Source, InputError> {
-    with_syntax(path, options, |text, unit| {
-        let mut source = lower::lower(text, unit);
+    with_syntax(path, options, |text, unit, errors| {
+        let mut source = lower::lower(text, unit, errors);
         passes::prepare(&mut source.module);
         source
     })
 }
 
-/// Parses a file and calls `then`, on a stack that is deep enough for its nesting.
+/// Parses a file and calls `then` with the faults of any functions left out, on a stack that is deep enough for its nesting.
 fn with_syntax<T: Send>(
     path: &Path,
     options: &Options,
-    then: impl FnOnce(&Text, &TranslationUnit) -> T + Send,
+    then: impl FnOnce(&Text, &TranslationUnit, Vec<InputError>) -> T + Send,
 ) -> Result<T, InputError> {
     let text = Text::preprocess(path, options)?;
     let stack = nesting::stack_needed(&text.code).map_err(|(offset, message)| text.error(offset, &message))?;
-    let work = || match parse_preprocessed(&Config::with_gcc(), text.code.clone()) {
-        Ok(parsed) => Ok(then(&text, &parsed.unit)),
-        Err(error) => Err(syntax_error(&text, &error)),
-    };
+    let work = || syntax::parse(&text).map(|(unit, errors)| then(&text, &unit, errors));
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, work);
         let thread = thread.map_err(|error| InputError::in_file(path, error))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
-}
-
-fn syntax_error(text: &Text, error: &SyntaxError) -> InputError {
-    let found = nesting::tokens(&text.code[error.offset..])
-        .next()
-        .map_or("the end of the file".into(), |(_, token)| format!("`{token}`"));
-    let mut fault = text.error(error.offset, &format!("syntax error at {found}"));
-    fault.message += &format!("\n{}", text.snippet(error.offset, "this cannot be parsed as C11", true));
-    fault
 }

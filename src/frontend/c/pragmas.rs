@@ -9,19 +9,22 @@ fn words(line: &str) -> Option<Vec<&str>> {
     Some(rest.split(|c: char| c.is_whitespace() || "(),".contains(c)).filter(|word| !word.is_empty()).collect())
 }
 
-/// The hints on the loop at `offset`, and the offsets of the loop pragmas there that were not understood.
-pub(super) fn loop_hints(text: &Text, offset: usize) -> (LoopHints, Vec<usize>) {
-    let (mut hints, mut unknown) = (LoopHints::default(), Vec::new());
+/// The indices of the `#pragma` lines that come just before the statement at `offset`, the nearest first.
+pub(super) fn lines_before(text: &Text, offset: usize) -> impl Iterator<Item = usize> {
     let index = text.line_index(offset);
-    if text.code[text.lines[index].start..offset].trim().is_empty() {
-        let has_no_code =
-            |&index: &usize| matches!(text.line_text(index).trim_start().chars().next(), None | Some('#'));
-        for index in (0..index).rev().take_while(has_no_code) {
-            if words(text.line_text(index)).is_some_and(|words| apply(&words, &mut hints).is_none()) {
-                unknown.push(text.lines[index].start);
-            }
-        }
-    }
+    let starts_line = text.code[text.lines[index].start..offset].trim().is_empty();
+    let has_no_code = move |&index: &usize| {
+        starts_line && matches!(text.line_text(index).trim_start().chars().next(), None | Some('#'))
+    };
+    (0..index).rev().take_while(has_no_code).filter(|&index| words(text.line_text(index)).is_some())
+}
+
+/// The hints on the loop at `offset`, and the offsets of the pragmas there that were not understood.
+pub(super) fn loop_hints(text: &Text, offset: usize) -> (LoopHints, Vec<usize>) {
+    let mut hints = LoopHints::default();
+    let is_unknown =
+        |&index: &usize| words(text.line_text(index)).and_then(|words| apply(&words, &mut hints)).is_none();
+    let unknown = lines_before(text, offset).filter(is_unknown).map(|index| text.lines[index].start).collect();
     (hints, unknown)
 }
 

@@ -17,8 +17,6 @@ const SPELLINGS: [&str; 5] = [
     "-Dasm=__asm__",
 ];
 
-const LAYOUT_ATTRIBUTES: [&str; 6] = ["packed", "aligned", "may_alias", "mode", "vector_size", "ext_vector_type"];
-
 /// A file that the preprocessor read.
 pub(super) struct File {
     pub name: String,
@@ -66,7 +64,7 @@ impl Text {
         if output.stdout.len() as u64 > crate::input::MAX_TEXT_BYTES {
             return Err(InputError::in_file(path, "the preprocessed text is longer than the limit on a file's size"));
         }
-        let code = without_attributes(&String::from_utf8_lossy(&output.stdout));
+        let code = String::from_utf8_lossy(&output.stdout).into_owned();
         let (files, lines) = follow_line_markers(&code);
         let flags = flags.iter().map(|flag| format!("{} ", quoted(flag))).collect();
         Ok(Text { code, files, lines, path: path.into(), flags })
@@ -137,36 +135,6 @@ fn preprocessor_error(path: &Path, output: &str) -> InputError {
         Some(InputError::at_line(file.strip_prefix("./").unwrap_or(file), number, message))
     });
     located.unwrap_or_else(|| InputError::in_file(path, format!("the C preprocessor failed: {}", output.trim())))
-}
-
-/// Blanks out the attributes that change no layout, since the parser knows only some of their forms and places.
-/// One that follows `struct` is moved before it, for the same reason. Offsets and lines stay as they are.
-fn without_attributes(code: &str) -> String {
-    let mut edited = code.to_owned().into_bytes();
-    let mut tokens = nesting::tokens(code);
-    let mut previous = (0, "");
-    while let Some((start, token)) = tokens.next() {
-        if !matches!(token, "__attribute__" | "__attribute") && !code[start..].starts_with("[[") {
-            previous = (start, token);
-            continue;
-        }
-        let (mut depth, mut end, mut matters) = (i32::from(token == "["), start, false);
-        for (offset, token) in tokens.by_ref() {
-            depth += i32::from(matches!(token, "(" | "[")) - i32::from(matches!(token, ")" | "]"));
-            matters |= LAYOUT_ATTRIBUTES.contains(&token.trim_matches('_'));
-            end = offset + token.len();
-            if depth <= 0 {
-                break;
-            }
-        }
-        if !matters {
-            let lines = edited[start..end].split_mut(|&byte| byte == b'\n');
-            lines.filter(|line| !line.starts_with(b"#")).for_each(|line| line.fill(b' '));
-        } else if matches!(previous.1, "struct" | "union" | "enum") && !code[previous.0..end].contains('\n') {
-            edited[previous.0..end].rotate_left(previous.1.len());
-        }
-    }
-    String::from_utf8_lossy(&edited).into_owned()
 }
 
 fn follow_line_markers(code: &str) -> (Vec<File>, Vec<Line>) {

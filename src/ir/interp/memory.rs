@@ -7,8 +7,6 @@ use index_vec::IndexVec;
 use super::{Environment, Trap};
 use crate::ir::{Access, Datum, GlobalId, Layout, Module, Type};
 
-/// The least distance between objects, and their alignment.
-const GAP: u64 = 1 << 12;
 /// The most that all objects may hold together.
 const CAPACITY: u64 = 1 << 28;
 
@@ -79,7 +77,9 @@ impl Environment for Memory {
     fn allocate(&mut self, bytes: u64) -> Result<u64, Trap> {
         self.used = bytes.checked_add(self.used + 64).filter(|&used| used <= CAPACITY).ok_or(Trap::Exhausted)?;
         let end = self.objects.last().map_or(0, |(base, contents)| base + contents.len() as u64);
-        let address = end.next_multiple_of(GAP) + GAP;
+        // So wide that no likely subscript reaches another object, yet leaving room for thousands of them.
+        let gap = 1 << (self.layout.pointer_bits / 2);
+        let address = end.next_multiple_of(gap) + gap;
         if self.layout.pointer().wrap((address + bytes).into()) != (address + bytes).into() {
             return Err(Trap::Exhausted);
         }

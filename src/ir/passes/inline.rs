@@ -24,10 +24,10 @@ enum State {
     Inlinable(usize),
 }
 
-/// Cleans up the functions that have loops, and first the helpers that they call. Returns the former.
-pub(super) fn inline_and_promote(module: &mut Module) -> Vec<FunctionId> {
+/// Cleans up the functions from `first` on that have loops, and first the helpers that they call. Returns the former.
+pub(super) fn inline_and_promote(module: &mut Module, first: FunctionId) -> Vec<FunctionId> {
     let has_loop: IndexVec<FunctionId, bool> = module.functions.iter().map(|f| Cfg::new(f).has_cycle()).collect();
-    let roots: Vec<FunctionId> = module.functions.indices().filter(|&id| has_loop[id]).collect();
+    let roots: Vec<FunctionId> = module.functions.indices().filter(|&id| id >= first && has_loop[id]).collect();
     let mut states: IndexVec<FunctionId, State> = index_vec![State::Unseen; has_loop.len()];
     let mut stack: Vec<(FunctionId, bool)> = roots.iter().map(|&id| (id, false)).collect();
     while let Some((id, callees_done)) = stack.pop() {
@@ -41,7 +41,7 @@ pub(super) fn inline_and_promote(module: &mut Module) -> Vec<FunctionId> {
             states[id] = State::Kept;
             stack.push((id, true));
             stack.extend(module.functions[id].values.iter().filter_map(|inst| match inst.op {
-                Op::Call(Callee::Defined(callee)) => Some((callee, false)),
+                Op::Call(Callee::Defined(callee)) => (!has_loop[callee]).then_some((callee, false)),
                 _ => None,
             }));
         }

@@ -16,14 +16,19 @@ mod selects;
 
 pub(crate) use fold::fold_constants;
 
-use super::{Flow, Function, Module, ValueId};
+use super::{Flow, Function, FunctionId, Module, ValueId};
 
 /// Simplifying usually settles in two or three rounds; this bounds the work on contrived input.
 const MAX_ROUNDS: usize = 12;
 
 /// Inlines helpers into every function that has a loop, promotes its variables and canonicalises it.
 pub fn prepare(module: &mut Module) {
-    for id in inline::inline_and_promote(module) {
+    prepare_from(module, FunctionId::new(0));
+}
+
+/// [`prepare`] for the functions from `first` on, which have been added since it last ran.
+pub(crate) fn prepare_from(module: &mut Module, first: FunctionId) {
+    for id in inline::inline_and_promote(module, first) {
         canonicalize_simplified(&mut module.functions[id]);
     }
 }

@@ -43,8 +43,12 @@ impl<'a> Lowerer<'a> {
         {
             return Ok(result);
         }
-        let callee =
-            defined.map_or_else(|| Callee::External(name.unwrap_or("(a function pointer)").into()), Callee::Defined);
+        let moves_structure = signature.result.is_aggregate() || args.iter().any(|arg| arg.ty.is_aggregate());
+        let callee = match (defined, name) {
+            (Some(id), _) => Callee::Defined(id),
+            (None, Some(name)) if moves_structure => Callee::External(format!("{name} (with a structure)").into()),
+            (None, name) => Callee::External(name.unwrap_or("(a function pointer)").into()),
+        };
         let result = self.pass(callee, &signature, args)?;
         if defined.is_none() && name.is_some_and(|name| NO_RETURN.contains(&name)) {
             let dead = self.new_block();

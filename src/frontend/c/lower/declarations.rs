@@ -47,6 +47,7 @@ impl<'a> Lowerer<'a> {
             }
             _ => self.source.module.globals.push(Global { name: name.into(), ..Global::default() }),
         };
+        self.declared_at.entry(id).or_insert(self.offset);
         let global = &mut self.source.module.globals[id];
         global.size = ty.layout().ok().map(|(size, _)| size);
         global.constant = ty.is(Qualifiers::CONST) && !ty.is(Qualifiers::VOLATILE);

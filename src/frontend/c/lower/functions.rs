@@ -63,6 +63,7 @@ impl<'a> Lowerer<'a> {
         function.file = (start.file != 0).then(|| self.text.files[start.file].name.clone());
         self.frame = Frame::new(function, definition.result.clone());
         self.locate(definition.syntax.span);
+        self.outliner.iter_mut().for_each(|outliner| outliner.start_function(id, definition.syntax));
         self.scopes.open();
         let outcome = self.parameters(&definition).and_then(|()| self.function_body(&definition.syntax.node));
         self.scopes.close_to(0);

@@ -9,6 +9,7 @@ mod expressions;
 mod functions;
 mod initializers;
 mod literals;
+mod nests;
 mod operators;
 mod places;
 mod records;
@@ -25,8 +26,11 @@ use super::text::Text;
 use super::{nesting, pragmas};
 use crate::frontend::Source;
 use crate::frontend::builder::Builder;
-use crate::ir::{BlockId, Function, FunctionId, Inst, Module, Op, Terminator, Type, ValueId};
+use crate::input::InputError;
+use crate::ir::{BlockId, Function, FunctionId, GlobalId, Inst, Module, Op, Terminator, Type, ValueId};
 use functions::Definition;
+use nests::Outliner;
+pub(super) use nests::{Draft, marker};
 use scopes::{Scopes, Symbol};
 use statements::Jumps;
 
@@ -86,6 +90,8 @@ struct Frame {
     lengths: Vec<ValueId>,
     jumps: Jumps,
     loop_depth: u32,
+    /// Where a `return` goes in a loop that is being lowered on its own, with the value that each brings.
+    returns: Option<Vec<(BlockId, Option<ValueId>)>>,
 }
 
 impl Frame {
@@ -95,7 +101,15 @@ impl Frame {
         let start = code.function.add_block();
         code.finish(Terminator::Jump(start));
         code.block = start;
-        Frame { code, result, result_address: None, lengths: Vec::new(), jumps: Jumps::default(), loop_depth: 0 }
+        Frame {
+            code,
+            result,
+            result_address: None,
+            lengths: Vec::new(),
+            jumps: Jumps::default(),
+            loop_depth: 0,
+            returns: None,
+        }
     }
 
     /// A frame for constant expressions outside any function.
@@ -115,27 +129,40 @@ struct Lowerer<'a> {
     packing: Vec<(usize, Option<u64>)>,
     /// The offset of the construct being lowered, which is where a fault is reported.
     offset: usize,
+    /// The offset at which each global was first declared.
+    declared_at: FxHashMap<GlobalId, usize>,
+    /// Present while loops are also to be lowered on their own.
+    outliner: Option<Outliner<'a>>,
 }
 
 /// Lowers the user's functions, and those from headers that they need.
-pub(super) fn lower(text: &Text, unit: &TranslationUnit) -> Source {
-    let mut lowerer = Lowerer::new(text);
+pub(super) fn lower(text: &Text, unit: &TranslationUnit, errors: Vec<InputError>) -> Source {
+    let mut lowerer = Lowerer::new(text, errors);
     lowerer.translation_unit(unit);
     lowerer.source
 }
 
+/// Like [`lower`], but also lowers the inner loops of the input file as functions of their own.
+pub(super) fn lower_with_nests(text: &Text, unit: &TranslationUnit, errors: Vec<InputError>) -> (Source, Vec<Draft>) {
+    let mut lowerer = Lowerer { outliner: Some(Outliner::default()), ..Lowerer::new(text, errors) };
+    lowerer.translation_unit(unit);
+    (lowerer.source, lowerer.outliner.map(|outliner| outliner.drafts).unwrap_or_default())
+}
+
 impl<'a> Lowerer<'a> {
-    fn new(text: &'a Text) -> Lowerer<'a> {
+    fn new(text: &'a Text, errors: Vec<InputError>) -> Lowerer<'a> {
         let module = Module { layout: LAYOUT, tag_parents: places::tag_parents(), ..Module::default() };
         Lowerer {
             text,
-            source: Source { module, ..Source::default() },
+            source: Source { module, errors, notes: Vec::new() },
             scopes: Scopes::default(),
             frame: Frame::scratch(),
             definitions: FxHashMap::default(),
             pending: Vec::new(),
             packing: pragmas::packing(text),
             offset: 0,
+            declared_at: FxHashMap::default(),
+            outliner: None,
         }
     }
 

@@ -52,6 +52,11 @@ impl Scopes {
         self.meanings.get(name)?.last().map(|(_, symbol)| symbol)
     }
 
+    /// The names that the open block scopes declare, from the outside in. A name may come more than once.
+    pub fn local_names(&self) -> impl Iterator<Item = &str> {
+        self.blocks.iter().flatten().map(String::as_str)
+    }
+
     /// The latest meaning that the scope at `depth` gives to `name`.
     pub fn get_at(&self, name: &str, depth: usize) -> Option<&Symbol> {
         self.meanings.get(name)?.iter().rfind(|&&(own, _)| own == depth).map(|(_, symbol)| symbol)

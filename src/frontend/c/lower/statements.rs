@@ -56,7 +56,7 @@ impl<'a> Lowerer<'a> {
             Statement::Expression(expression) => expression.iter().try_for_each(|expression| self.effect(expression)),
             Statement::If(syntax) => self.if_statement(&syntax.node),
             Statement::Switch(syntax) => self.switch(&syntax.node),
-            Statement::While(_) | Statement::DoWhile(_) | Statement::For(_) => self.loop_statement(statement),
+            Statement::While(_) | Statement::DoWhile(_) | Statement::For(_) => self.loop_and_nest(statement),
             Statement::Labeled(syntax) => self.labeled(&syntax.node),
             Statement::Goto(label) => {
                 let target = self.label(&label.node.name).0;
@@ -255,9 +255,10 @@ impl<'a> Lowerer<'a> {
                 Ok(())
             })?;
         }
-        match returned {
-            Some(_) => self.code().finish(Terminator::Return(returned)),
-            None => self.return_nothing(),
+        match (&mut self.frame.returns, returned) {
+            (Some(returns), _) => returns.push((self.frame.code.block, returned)),
+            (None, Some(_)) => self.code().finish(Terminator::Return(returned)),
+            (None, None) => self.return_nothing(),
         }
         self.code().block = self.new_block();
         Ok(())

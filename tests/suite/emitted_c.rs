@@ -1,0 +1,105 @@
+//! `emit --as c`: the result must compile cleanly, run its kernels, and give the original's bits.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use fastrand::Rng;
+use modsched::driver::{self, Schedulers, Setting, Solver, Target};
+use modsched::frontend::c;
+use modsched::modulo::Options;
+use modsched::plan::Policy;
+
+use crate::native::{Input, Program, c_files, entry_point};
+use crate::support::{Scratch, modsched};
+
+/// Flags under which undefined behaviour ends the program.
+pub const SANITIZED: [&str; 2] = ["-fsanitize=undefined", "-fno-sanitize-recover=all"];
+const STRICT: [&str; 3] = ["-Wall", "-Wextra", "-Werror"];
+
+/// The setting and solver for a machine, a scheduler, and `--jam`, `--unroll` and `--select`.
+pub fn configuration([machine, scheduler, jam, unroll, select]: [&str; 5]) -> (Setting, Solver) {
+    let (jam, unroll, select) = (jam.parse().unwrap(), unroll.parse().unwrap(), select.parse().unwrap());
+    let target = Arc::new(Target::load(machine, Vec::new()).unwrap());
+    // Proofs are not what is being tested.
+    let effort = if scheduler == "auto" { 0.01 } else { 1.0 };
+    let solver = Schedulers::default().solver(scheduler, None, Options { effort, ..Options::default() }).unwrap();
+    (Setting { target, policy: Policy { jam, unroll, select, ..Policy::default() } }, solver)
+}
+
+/// Asserts that each file's emitted C does what the interpreter does. Returns the files whose kernels never ran.
+pub fn check_emitted(paths: &[PathBuf], choices: [&str; 5], flags: &[&str]) -> Vec<PathBuf> {
+    let ((setting, solver), options) = (configuration(choices), c::Options::default());
+    let (mut program, mut expected) = (Program::default(), Vec::new());
+    for path in paths {
+        let module = c::read(path, &options).unwrap().module;
+        let function = entry_point(&module, path);
+        let cases = Input::defined(&module, function, &[0, 1, 3, 6, 12, 19, 30, 120], &mut Rng::with_seed(2));
+        program.add_unit(&driver::emit_c(path, &options, &setting, &solver, |_| true).unwrap().text, &[&function.name]);
+        program.add_calls(function, cases.iter().map(|case| &case.0));
+        expected.push((path, cases));
+    }
+    let mut outputs = program.run(flags).into_iter();
+    expected.retain(|(path, cases)| {
+        let runs: Vec<_> = outputs.by_ref().take(cases.len()).collect();
+        assert!(
+            runs.iter().map(|run| &run.0).eq(cases.iter().map(|case| &case.1)),
+            "{} with {choices:?}",
+            path.display()
+        );
+        runs.iter().all(|run| run.1 == 0)
+    });
+    expected.into_iter().map(|(path, _)| path.clone()).collect()
+}
+
+#[test]
+fn traps_pass_their_own_drivers() {
+    let scratch = Scratch::new();
+    for kernel in c_files("tests/fixtures/traps") {
+        let emitted = modsched(&format!("emit {} --as c --jam 3 --unroll off", kernel.display()));
+        scratch.write("emitted.c", emitted.exits(0));
+        // One program runs the driver on the original and then on the new code, and says whether the kernel ran.
+        let include = |path: &Path, suffix: &str| {
+            format!("#define kernel kernel_{suffix}\n#include \"{}\"\n#undef kernel\n", path.display())
+        };
+        let both = format!(
+            "static int passes;\n#define MODSCHED_KERNEL_PASS() (passes = 1)\n{}{}#define kernel (*chosen)\n#define main drive\n#include \"{}\"\n#undef main\n\
+             int main(int count, char **words) {{ chosen = count > 1 && words ? kernel_new : kernel_old; drive(); return passes; }}\n",
+            include(&kernel, "old"),
+            include(&scratch.path("emitted.c"), "new"),
+            kernel.with_extension("main.c").display(),
+        );
+        let mut cc = std::process::Command::new("cc");
+        cc.args(["-std=gnu11", "-ffp-contract=off"]).args(STRICT).arg(scratch.write("both.c", &both).path("both.c"));
+        assert!(cc.arg("-o").arg(scratch.path("both")).status().unwrap().success());
+        let run = |args: &[&str]| std::process::Command::new(scratch.path("both")).args(args).output().unwrap();
+        let (old, new) = (run(&[]), run(&["new"]));
+        assert!(old.stdout == new.stdout, "{}", kernel.display());
+        assert_eq!((old.status.code(), new.status.code()), (Some(0), Some(1)), "{}", kernel.display());
+    }
+}
+
+#[test]
+fn kernels_match_without_transformations() {
+    let idle = check_emitted(&c_files("data/kernels"), ["vliw4", "auto", "off", "off", "cmov"], &STRICT);
+    assert!(idle.len() <= 2, "{idle:?}");
+}
+
+#[test]
+fn the_rest_of_the_language_matches() {
+    let idle = check_emitted(&c_files("tests/fixtures/c"), ["cortex-a55", "ims", "off", "off", "auto"], &["-w"]);
+    assert_eq!(idle, [] as [PathBuf; 0]);
+}
+
+#[test]
+fn the_users_text_is_kept_and_refusals_are_explained() {
+    let text = "#define EACH(i) for (int i = 0; i < n; i++)\n/* A comment. */\nvoid f(int *ms_a, int n) {\n    if (n > 2)\n#pragma GCC ivdep\n        \
+                for (int i = 0; i < n; i++) ms_a[i] *= 3;\n    else\n        n = 2;\n    EACH(j) ms_a[j]++;\n}\n";
+    let run = Scratch::new().write("f.c", text).modsched("emit f.c --as c");
+    let mut emitted = run.exits(0).chars();
+    assert!(text.chars().all(|wanted| emitted.any(|found| found == wanted)));
+    assert_eq!(run.stdout.matches("    MODSCHED_KERNEL_PASS();").count(), 1);
+    assert!(run.stderr.contains("f:9: left as written") && run.stderr.contains("macro"), "{}", run.stderr);
+    let mut program = Program::default();
+    program.add_unit(&run.stdout, &[]);
+    program.run(&STRICT);
+}
