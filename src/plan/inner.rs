@@ -9,6 +9,10 @@ use crate::loops::{Choice, ChoiceId, Guarding, Prediction, Prepared, Recipe, Ski
 /// The factors that `auto` tries, and the most ops to which it unrolls.
 const UNROLL_FACTORS: [u32; 6] = [2, 3, 4, 5, 6, 8];
 const MAX_UNROLLED_OPS: usize = 160;
+/// The most of those factors that are built for one version of a loop.
+const MAX_UNROLLINGS: u32 = 3;
+/// Unrolling a loop that is already jammed seldom gains more than this factor.
+const UNROLLING_GAIN: f64 = 1.5;
 /// With more choices than this, only those that are hinted to be lopsided are tried as branches, and all at once.
 const MAX_SINGLE_BRANCHES: usize = 8;
 
@@ -84,7 +88,9 @@ impl Inner<'_, '_, '_> {
             _ => copied.collect(),
         };
         let role = if self.leaves_rolled() { self.role } else { Role::Reference };
-        let rivals = Rivals { to_beat: self.to_beat(role), rolled: None };
+        // It is scheduled whenever an unrolling of it might win, since its cost bounds theirs.
+        let slack = if self.unroll == UnrollPolicy::Auto { UNROLLING_GAIN } else { 1.0 };
+        let rivals = Rivals { to_beat: self.to_beat(role).map(|rival| rival * slack), rolled: None };
         let mut base =
             self.trials.add(&mut survey, self.version, Recipe { predictions, ..Recipe::default() }, role, rivals)?;
         if survey.is_guarded()
@@ -239,41 +245,42 @@ impl Inner<'_, '_, '_> {
 
     fn try_unrolling(&mut self, survey: &mut Survey, rolled: usize) -> Result<(), Skip> {
         let trial = &self.trials.all[rolled];
-        let (bounds, ops, trips) = (trial.bounds, trial.lowered.ops.len(), self.version.setting.trips);
         let splitting = if self.trials.policy.reassociate { Splitting::All } else { Splitting::Allowed };
-        let splits = bounds.recurrence > bounds.resources
+        let splits = self.unroll != UnrollPolicy::Off
+            && trial.bounds.recurrence > trial.bounds.resources()
             && trial.body.checks().next().is_none()
             && survey.has_reduction(splitting);
         let recipe = Recipe { splitting: if splits { splitting } else { Splitting::Off }, ..trial.recipe.clone() };
-        // A counter's own step is no bound: unrolled, it is taken once in a pass.
-        let floor =
-            if splits || bounds.recurrence <= 1.0 { bounds.resources } else { bounds.resources.max(bounds.recurrence) };
-        let cost = trial.outcome.clone().ok();
         match self.unroll {
-            UnrollPolicy::Off | UnrollPolicy::Factor(0 | 1) => {}
+            UnrollPolicy::Off | UnrollPolicy::Factor(0 | 1) => Ok(()),
             UnrollPolicy::Factor(unroll) => {
                 let role = if self.version.copy.is_some() { self.role } else { Role::Required };
                 let rivals = Rivals { to_beat: self.to_beat(role), rolled: None };
-                self.trials.add(survey, self.version, Recipe { unroll, ..recipe }, role, rivals)?;
+                self.trials.add(survey, self.version, Recipe { unroll, ..recipe }, role, rivals).map(drop)
             }
-            UnrollPolicy::Auto => {
-                let alone = (splits && bounds.recurrence > 1.0).then_some(1);
-                for unroll in alone.into_iter().chain(UNROLL_FACTORS) {
-                    let rivals =
-                        Rivals { to_beat: self.to_beat(Role::Optional), rolled: cost.as_ref().filter(|_| !splits) };
-                    let least =
-                        self.trials.all[rolled].least_if_unrolled(unroll, floor, rivals.rolled, self.trials.machine);
-                    let fits = ops * unroll as usize <= MAX_UNROLLED_OPS && u64::from(unroll) <= trips;
-                    if fits && rivals.to_beat.is_none_or(|rival| least < rival) {
-                        self.trials.add(
-                            survey,
-                            self.version,
-                            Recipe { unroll, ..recipe.clone() },
-                            Role::Optional,
-                            rivals,
-                        )?;
-                    }
-                }
+            UnrollPolicy::Auto => self.try_factors(survey, rolled, &recipe),
+        }
+    }
+
+    /// Tries unroll factors in the order of their lower bounds, the smaller first among those that are close.
+    fn try_factors(&mut self, survey: &mut Survey, rolled: usize, recipe: &Recipe) -> Result<(), Skip> {
+        let (trial, splits) = (&self.trials.all[rolled], recipe.splitting != Splitting::Off);
+        let alone = (splits && trial.bounds.recurrence > 1.0).then_some(1);
+        let fits = |&unroll: &u32| {
+            trial.lowered.ops.len() * unroll as usize <= MAX_UNROLLED_OPS
+                && u64::from(unroll) <= self.version.setting.trips
+        };
+        let factors = alone.into_iter().chain(UNROLL_FACTORS.into_iter().filter(fits));
+        let mut open: Vec<(u32, f64)> =
+            factors.map(|unroll| (unroll, trial.least_if_unrolled(unroll, splits, self.trials.machine))).collect();
+        let (cost, mut budget) = (trial.outcome.clone().ok(), MAX_UNROLLINGS);
+        while let Some(least) = open.iter().map(|&(_, bound)| bound).min_by(f64::total_cmp).filter(|_| budget > 0) {
+            let (unroll, bound) =
+                open.remove(open.iter().position(|&(_, bound)| bound <= least * TOLERANCE).unwrap_or(0));
+            let rivals = Rivals { to_beat: self.to_beat(Role::Optional), rolled: cost.as_ref() };
+            if rivals.to_beat.is_none_or(|rival| bound < rival) {
+                self.trials.add(survey, self.version, Recipe { unroll, ..recipe.clone() }, Role::Optional, rivals)?;
+                budget -= 1;
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! Chooses how to transform a source loop, by scheduling the candidates and comparing their expected cycles.
 
+mod bounds;
 mod inner;
 mod llvm;
 mod model;
@@ -147,8 +148,17 @@ pub fn plan<'a>(
         remarks.push("compiled as written: no schedule of the form that was asked for fits".into());
     }
     let choices = selects.len();
-    outer::Outer { trials: &mut trials, prepared, id, request: &request, unjammed, choices, remarks: &mut remarks }
-        .search();
+    outer::Outer {
+        trials: &mut trials,
+        prepared,
+        id,
+        request: &request,
+        base,
+        unjammed,
+        choices,
+        remarks: &mut remarks,
+    }
+    .search();
     let chosen = trials.choose(trials.allowed(0)).unwrap_or(unjammed);
 
     for prediction in

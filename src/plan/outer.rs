@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::inner::Inner;
 use super::model::{PlainCode, Setting};
 use super::request::{Jam, Request};
-use super::trial::{Role, Trials, Version};
-use super::{Policy, llvm};
+use super::trial::{Role, TOLERANCE, Trials, Version};
+use super::{Policy, Verdict, llvm};
 use crate::ir::LoopId;
 use crate::loops::{JamObstacle, Nest, Prepared};
 use crate::resources::Machine;
@@ -38,6 +38,8 @@ pub(super) struct Outer<'t, 'a, 'm> {
     pub prepared: &'t Prepared<'m>,
     pub id: LoopId,
     pub request: &'t Request,
+    /// The candidate with no transformation.
+    pub base: usize,
     /// The best candidate without jamming, which also serves for the remainder.
     pub unjammed: usize,
     /// How many conditions the loop has.
@@ -92,10 +94,10 @@ impl<'m> Outer<'_, '_, 'm> {
 
     /// Tries greater factors for as long as they pay.
     fn climb(&mut self, nest: &Nest, must_jam: bool) {
-        let (first, ops) = (self.trials.all.len(), self.trials.all[self.unjammed].lowered.ops.len());
-        let ops = ops / self.trials.all[self.unjammed].recipe.unroll as usize;
+        let (first, ops) = (self.trials.all.len(), self.trials.all[self.base].lowered.ops.len());
         let (trips, rivals_from) = (assumed_trips(nest, self.trials.policy), if must_jam { first } else { 0 });
-        let mut failures = 0;
+        // The rolled form of each version so far, from which the next is extrapolated.
+        let mut rolled = vec![self.base];
         for factor in
             FACTORS.into_iter().filter(|&factor| u64::from(factor) <= trips && ops * factor as usize <= MAX_JAMMED_OPS)
         {
@@ -103,22 +105,22 @@ impl<'m> Outer<'_, '_, 'm> {
                 self.remarks.push(format!("not jammed by {factor} or more: {obstacle}"));
                 break;
             }
-            let before = self.trials.to_beat(rivals_from);
-            if failures < 2 && !self.is_hopeless(trips, factor, first, before) {
+            if self.trials.to_beat(rivals_from).is_none_or(|rival| self.extrapolate(&rolled, trips, factor) < rival) {
                 let version = self.version(nest, self.prepared, factor, None);
-                self.try_version(version, Role::Optional, rivals_from);
-                // A factor that leaves a remainder says little of the next.
-                failures = if self.trials.to_beat(rivals_from) != before {
-                    0
-                } else {
-                    failures + u32::from(trips % u64::from(factor) == 0 || failures == 0)
-                };
+                let Some(index) = self.try_version(version, Role::Optional, rivals_from) else { break };
+                rolled.push(index);
+                if self.trials.all[index].outcome == Err(Verdict::Unscheduled) {
+                    break;
+                }
             }
         }
         if must_jam && self.trials.choose(self.trials.allowed(first)).is_some() {
             self.trials.all[..first].iter_mut().for_each(|trial| trial.role = Role::Reference);
         }
-        let is_jammed = self.trials.choose(self.trials.allowed(0)).is_some_and(|best| best >= first);
+        // A second loop is worth jamming for the loads that it shares, or for the overheads.
+        let best =
+            self.trials.choose(self.trials.allowed(0)).filter(|&best| best >= first).map(|best| &self.trials.all[best]);
+        let is_jammed = best.is_some_and(|best| best.estimate.total() > best.arithmetic_floor() * TOLERANCE);
         for pair in
             FACTOR_PAIRS.into_iter().filter(|pair| is_jammed && ops * (pair[0] * pair[1]) as usize <= MAX_JAMMED_OPS)
         {
@@ -129,15 +131,17 @@ impl<'m> Outer<'_, '_, 'm> {
         }
     }
 
-    /// Whether the remainder alone rules a factor out, even if the gain so far grew in proportion to it.
-    fn is_hopeless(&self, trips: u64, factor: u32, first: usize, to_beat: Option<f64>) -> bool {
-        let left_over =
-            (trips % u64::from(factor)) as f64 / trips as f64 * self.trials.all[self.unjammed].estimate.total();
-        let ideal = |trial: &super::trial::Trial| {
-            trial.estimate.steady * f64::from(trial.version.setting.jam) / f64::from(factor)
-        };
-        let jammed = self.trials.all[first..].iter().map(ideal).min_by(f64::total_cmp).unwrap_or(0.0);
-        to_beat.is_some_and(|rival| left_over + jammed >= rival)
+    /// A hopeful cost for jamming by `factor`: each further copy needs the resources that the last ones did, and
+    /// adds nothing to the recurrence or to the overheads.
+    fn extrapolate(&self, rolled: &[usize], trips: u64, factor: u32) -> f64 {
+        let [.., earlier, later] = *rolled else { return 0.0 };
+        let [earlier, later] = [earlier, later].map(|index| &self.trials.all[index]);
+        let [from, to, factor_now] = [earlier.version.setting.jam, later.version.setting.jam, factor].map(f64::from);
+        let each = (later.bounds.resources() - earlier.bounds.resources()) / (to - from);
+        let pass = (later.bounds.resources() + each * (factor_now - to)).max(later.bounds.recurrence);
+        let left_over = (trips % u64::from(factor)) as f64 / trips as f64;
+        let jammed = (pass + later.estimate.overhead * to) / factor_now;
+        (1.0 - left_over) * jammed + left_over * self.trials.all[self.unjammed].estimate.total()
     }
 
     fn try_factors(&mut self, factors: [u32; 2], role: Role, rivals_from: usize) -> Result<(), JamObstacle> {
@@ -187,12 +191,14 @@ impl<'m> Outer<'_, '_, 'm> {
         Some((Version { copy: Some(Arc::new(jammed.prepared)), jam, remainders, setting }, id))
     }
 
-    fn try_version(&mut self, version: Option<(Version<'m>, LoopId)>, role: Role, rivals_from: usize) {
-        let Some((version @ Version { copy: Some(copy), .. }, id)) = &version else { return };
+    /// Returns the version's rolled candidate.
+    fn try_version(&mut self, version: Option<(Version<'m>, LoopId)>, role: Role, rivals_from: usize) -> Option<usize> {
+        let Some((version @ Version { copy: Some(copy), .. }, id)) = &version else { return None };
         let unroll = self.request.unroll;
         let mut inner = Inner { trials: self.trials, version, unroll, role, rivals_from, remarks: self.remarks };
-        if let Err(skip) = inner.search_jammed(copy, *id, self.unjammed, self.choices) {
-            self.remarks.push(format!("not jammed by {}: the jammed loop {skip}", version.setting.jam));
-        }
+        let rolled = inner.search_jammed(copy, *id, self.unjammed, self.choices);
+        rolled
+            .map_err(|skip| self.remarks.push(format!("not jammed by {}: the jammed loop {skip}", version.setting.jam)))
+            .ok()
     }
 }

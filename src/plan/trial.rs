@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use super::bounds::{Bounds, best_case};
 use super::model::{Estimate, Model, PlainCode, Setting};
 use super::{Candidate, Policy, Verdict};
 use crate::codegen::{self, Cost, PipelineError};
 use crate::ir::{BlockId, Flags};
 use crate::loops::{Body, Guarding, Prepared, Recipe, Skip, Splitting, Survey};
 use crate::lower::{self, Lowered};
-use crate::mii::{self, Demand};
+
 use crate::modulo::{self, Auto};
-use crate::problem::Graph;
-use crate::resources::{Machine, Resource};
+
+use crate::resources::Machine;
 
 /// Among plans within this factor of the best, the smallest is taken.
 pub(super) const TOLERANCE: f64 = 1.02;
@@ -41,16 +42,6 @@ pub(super) enum Role {
     Required,
 }
 
-/// The least that the candidates which differ only in their unroll factor can cost.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Bounds {
-    pub mii: u32,
-    /// Cycles for an iteration that the resources need, were closing the loop free.
-    pub resources: f64,
-    /// Cycles for an iteration that the critical recurrence needs.
-    pub recurrence: f64,
-}
-
 /// A candidate that was lowered.
 #[derive(Debug)]
 pub(super) struct Trial<'m> {
@@ -71,9 +62,14 @@ pub(super) struct Trial<'m> {
 }
 
 impl Trial<'_> {
-    /// The least that this could cost if unrolled, when an iteration takes at least `floor` cycles.
-    pub fn least_if_unrolled(&self, unroll: u32, floor: f64, rolled: Option<&Cost>, machine: &Machine) -> f64 {
-        let ii = (floor * f64::from(unroll)).ceil().clamp(1.0, 1e9) as u32;
+    /// The cycles for a source iteration that no sharing of loads or overheads can save.
+    pub fn arithmetic_floor(&self) -> f64 {
+        self.bounds.arithmetic / f64::from(self.version.setting.jam * self.recipe.unroll)
+    }
+
+    /// The least that this could cost if unrolled.
+    pub fn least_if_unrolled(&self, unroll: u32, splits: bool, machine: &Machine) -> f64 {
+        let (ii, rolled) = (self.bounds.ii_if_unrolled(unroll, splits), self.outcome.as_ref().ok());
         let checks = self.lowered.checks().count() * unroll as usize;
         self.model.unrolled(unroll).estimate(&best_case(ii, checks, rolled, machine)).total()
     }
@@ -117,7 +113,7 @@ impl<'m> Trials<'_, 'm> {
     ) -> Result<usize, Skip> {
         let (body, lowered) = self.lower(survey, &recipe)?;
         let plain = PlainCode::of_survey(survey, &recipe.predictions, self.machine);
-        let (model, bounds) = (Model::new(&plain, &body, version.setting), bounds(&body, &lowered));
+        let (model, bounds) = (Model::new(&plain, &body, version.setting), Bounds::new(&lowered));
         let at_best = |ii: u32| model.estimate(&best_case(ii, lowered.checks().count(), rivals.rolled, self.machine));
         let can_win = |ii: u32| rivals.to_beat.is_none_or(|rival| at_best(ii).total() < rival);
         let (mut estimate, mut is_cramped) = (at_best(bounds.mii), false);
@@ -207,27 +203,4 @@ impl<'m> Trials<'_, 'm> {
         };
         self.all.iter().enumerate().map(summary).collect()
     }
-}
-
-fn bounds(body: &Body, lowered: &Lowered) -> Bounds {
-    let problem = &lowered.problem;
-    if problem.validate().is_err() {
-        return Bounds { mii: 1, resources: f64::INFINITY, recurrence: f64::INFINITY };
-    }
-    let (demand, rec_mii) = (Demand::new(problem), mii::rec_mii(&Graph::new(problem)));
-    let mii = demand.res_mii(problem).ii.max(rec_mii.ii).try_into().unwrap_or(u32::MAX >> 1);
-    // A count, a test and a branch, and a step for each stream and counter, need not grow with unrolling.
-    let closing = 3 + body.streams.len() as u64 + body.carried.len() as u64;
-    let load = |(total, resource): (&u64, &Resource)| total.saturating_sub(closing) as f64 / f64::from(resource.count);
-    let resources = demand.totals.iter().zip(&problem.resources).map(load).fold(0.0, f64::max);
-    let recurrence = rec_mii.critical.map_or(0.0, |cycle| cycle.latency() as f64 / cycle.distance() as f64);
-    Bounds { mii, resources, recurrence }
-}
-
-/// The least that a loop could cost at `ii`. Unrolling shortens neither its set-up nor the way through an iteration.
-fn best_case(ii: u32, checks: usize, rolled: Option<&Cost>, machine: &Machine) -> Cost {
-    let (setup, ramp) =
-        rolled.map_or((0, 0), |cost| (cost.setup, (cost.ramp + i64::from(cost.ii) - i64::from(ii)).max(0)));
-    let exits = vec![setup + u64::from(machine.mispredict_penalty); checks];
-    Cost { ii, setup, ramp, min_passes: 1, sequential: 0, instructions: 0, exits }
 }
