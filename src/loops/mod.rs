@@ -13,6 +13,8 @@ mod prepared;
 mod reduction;
 mod skip;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 pub use body::Body;
 pub use build::{Recipe, Splitting};

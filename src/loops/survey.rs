@@ -100,6 +100,23 @@ impl<'a> Survey<'a> {
         !self.exits.predicates.is_empty() || !self.dependences.predicates().is_empty()
     }
 
+    /// Whether some load may get its value from another access in an earlier iteration.
+    pub fn may_reuse(&self) -> bool {
+        let sites = &self.dependences.sites;
+        let mut loaded: Vec<_> = sites
+            .iter()
+            .filter(|site| site.exact().is_some())
+            .map(|site| (site.address.terms(), site.address.constant()))
+            .collect();
+        loaded.sort_unstable();
+        loaded.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)
+    }
+
+    /// Whether some way out is not counted, and so is checked in every iteration.
+    pub fn has_checked_exit(&self) -> bool {
+        self.exits.any_checked
+    }
+
     /// The trip count, if it is a constant.
     pub fn constant_trips(&self) -> Option<u64> {
         let last = self.exits.by_latch.as_ref()?.as_constant()?;

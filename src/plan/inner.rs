@@ -193,7 +193,10 @@ impl Inner<'_, '_, '_> {
     /// Tries each condition alone as a branch, and then those that gain or all of them. Returns the best, if it gains.
     fn try_branches(&mut self, survey: &mut Survey, base: usize, selects: &mut [Select]) -> Option<usize> {
         let (all, first) = (self.all_predictions(survey), self.trials.all.len());
-        let as_selects = self.trials.all[base].outcome.is_ok().then(|| self.trials.all[base].estimate.total());
+        let as_selects = self.trials.all[base].is_scheduled().then(|| self.trials.all[base].estimate.total());
+        if as_selects.is_none() && self.trials.all[base].outcome.is_ok() {
+            return None;
+        }
         let mut gaining = Vec::new();
         for &prediction in all.iter().filter(|_| all.len() <= MAX_SINGLE_BRANCHES) {
             let (index, flips_at) = self.try_branch(survey, base, prediction, as_selects)?;

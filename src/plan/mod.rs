@@ -6,6 +6,8 @@ mod llvm;
 mod model;
 mod outer;
 mod policy;
+mod profile;
+mod rational;
 mod request;
 mod text;
 mod trial;
@@ -14,6 +16,8 @@ use std::sync::Arc;
 
 pub use model::Estimate;
 pub use policy::{Form, JamPolicy, Policy, SelectPolicy, Stage, UnrollPolicy};
+pub use profile::Profile;
+pub use rational::rational;
 pub use text::ir_text;
 
 use crate::codegen::{self, Pipeline, PipelineError};
@@ -48,8 +52,7 @@ pub struct Plan<'a> {
     pub unroll: u32,
     /// The loop's conditions in program order.
     pub selects: Vec<Select>,
-    /// The cost without any transformation, if the loop can then be scheduled.
-    pub baseline: Option<Estimate>,
+
     /// All that was tried.
     pub candidates: Vec<Candidate>,
     /// Each hint or policy that was not followed, and why.
@@ -61,6 +64,16 @@ pub struct Plan<'a> {
     /// The II that a pragma asks for, if it can be had.
     pinned_ii: Option<u32>,
     model: model::Model,
+    baseline: Baseline,
+}
+
+/// What is known of the cost without any transformation.
+#[derive(Clone, Copy, Debug)]
+enum Baseline {
+    /// The plan transforms nothing.
+    Same,
+    Costed(Estimate),
+    Unknown,
 }
 
 /// One condition of a loop: a group of selects, or a branch that may be if-converted.
@@ -137,7 +150,7 @@ pub fn plan<'a>(
     let around = outer::cycles_around(prepared, id, policy.trip_count.max(1) as f64, machine);
     let setting = model::Setting { trips, jam: 1, share: 1.0, around, left_over: 0.0 };
     let version = Version { copy: None, jam: [1, 1], remainders: Vec::new(), setting };
-    let mut trials = Trials { machine, policy, name, all: Vec::new() };
+    let mut trials = Trials { machine, policy, name, has_options: request.leaves_options(&survey), all: Vec::new() };
 
     let (unroll, role) = (request.unroll, Role::Optional);
     let mut inner =
@@ -166,7 +179,11 @@ pub fn plan<'a>(
     {
         selects[prediction.choice.index()].form = Form::Branch;
     }
-    let baseline = trials.all[base].outcome.is_ok().then_some(trials.all[base].estimate);
+    let baseline = match &trials.all[base] {
+        _ if chosen == base => Baseline::Same,
+        trial if trial.is_scheduled() => Baseline::Costed(trial.estimate),
+        _ => Baseline::Unknown,
+    };
     let (candidates, remainders) = (trials.summary(chosen), remainders(&trials, chosen, unjammed));
     let Trial { version, recipe, body, lowered, model, .. } = trials.all.swap_remove(chosen);
     let pinned_ii = prepared.hints(id).initiation_interval.filter(|&ii| can_pin(&lowered, ii, machine, &mut remarks));
@@ -235,6 +252,15 @@ impl Plan<'_> {
         let remainders =
             self.remainders.iter().filter_map(|it| codegen::pipeline(it.clone(), machine, scheduler, &options).ok());
         Ok(std::iter::once(main).chain(remainders).collect())
+    }
+
+    /// The cost without any transformation, if that form of the loop was scheduled. `pipeline` is the plan's own.
+    pub fn baseline(&self, pipeline: &Pipeline) -> Option<Estimate> {
+        match self.baseline {
+            Baseline::Same => Some(self.estimate(pipeline)),
+            Baseline::Costed(estimate) => Some(estimate),
+            Baseline::Unknown => None,
+        }
     }
 
     /// The cost of the plan when its loop is scheduled as in `pipeline`.

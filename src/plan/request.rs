@@ -51,6 +51,16 @@ impl Request {
         }
         request
     }
+
+    /// Whether there may be more than one way to compile the loop, so that candidates need scheduling to compare.
+    pub fn leaves_options(&self, survey: &Survey) -> bool {
+        let may_jam = self.jam != Jam::Off && survey.prepared().flow.loops[survey.id()].parent.is_some();
+        self.unroll != UnrollPolicy::Off
+            || may_jam
+            || self.outer_jam.is_some()
+            || !survey.choices().is_empty()
+            || survey.may_reuse()
+    }
 }
 
 struct Reader<'a> {

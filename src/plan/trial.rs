@@ -19,6 +19,9 @@ pub(super) const TOLERANCE: f64 = 1.02;
 /// The share of the scheduler's full budget that a candidate gets.
 const EFFORT: f64 = 0.01;
 
+/// A candidate with more ops than this is judged by its MII, since scheduling it would take long.
+const MAX_SCHEDULED_OPS: usize = 320;
+
 /// A function and a loop of it from which candidates are built.
 #[derive(Clone, Debug)]
 pub(super) struct Version<'m> {
@@ -53,7 +56,7 @@ pub(super) struct Trial<'m> {
     pub lowered: Lowered,
     pub model: Model,
     pub bounds: Bounds,
-    /// Its cost if it was scheduled, or else why it was not.
+    /// Its cost, or why it is out of the running. One that is judged by its MII has a cost with no instructions.
     pub outcome: Result<Cost, Verdict>,
     /// From its cost, or else the least that it could be.
     pub estimate: Estimate,
@@ -62,6 +65,10 @@ pub(super) struct Trial<'m> {
 }
 
 impl Trial<'_> {
+    pub fn is_scheduled(&self) -> bool {
+        self.outcome.as_ref().is_ok_and(|cost| cost.instructions > 0)
+    }
+
     /// The cycles for a source iteration that no sharing of loads or overheads can save.
     pub fn arithmetic_floor(&self) -> f64 {
         self.bounds.arithmetic / f64::from(self.version.setting.jam * self.recipe.unroll)
@@ -80,6 +87,8 @@ pub(super) struct Trials<'a, 'm> {
     pub machine: &'a Machine,
     pub policy: &'a Policy,
     pub name: &'a str,
+    /// Whether there is more to decide than a guard, for which the MIIs are enough.
+    pub has_options: bool,
     pub all: Vec<Trial<'m>>,
 }
 
@@ -117,10 +126,13 @@ impl<'m> Trials<'_, 'm> {
         let at_best = |ii: u32| model.estimate(&best_case(ii, lowered.checks().count(), rivals.rolled, self.machine));
         let can_win = |ii: u32| rivals.to_beat.is_none_or(|rival| at_best(ii).total() < rival);
         let (mut estimate, mut is_cramped) = (at_best(bounds.mii), false);
-        let outcome = if role == Role::Optional && lowered.ops.len() as u64 > self.policy.max_instructions {
-            Err(Verdict::TooLarge)
-        } else if !can_win(bounds.mii) {
+        let outcome = if !can_win(bounds.mii) {
             Err(Verdict::Bounded)
+        } else if !self.has_options || lowered.ops.len() > MAX_SCHEDULED_OPS {
+            match role {
+                Role::Optional => Err(Verdict::TooLarge),
+                _ => Ok(best_case(bounds.mii, lowered.checks().count(), None, self.machine)),
+            }
         } else {
             // The least II that cannot win, in steps that double.
             let max_ii = rivals
@@ -187,7 +199,7 @@ impl<'m> Trials<'_, 'm> {
                 Ok(_) if trial.estimate.total() <= self.all[chosen].estimate.total() => Verdict::Larger,
                 Ok(_) => Verdict::Slower,
             };
-            let cost = trial.outcome.as_ref().ok();
+            let cost = trial.outcome.as_ref().ok().filter(|_| trial.is_scheduled());
             Candidate {
                 jam: trial.version.jam,
                 unroll: trial.recipe.unroll,

@@ -53,7 +53,6 @@ impl Row {
 
     fn fill_plan(&mut self, plan: &Plan) {
         (self.jam, self.unroll) = (Some(plan.jam), Some(plan.unroll));
-        self.untransformed_cost = plan.baseline.as_ref().and_then(|baseline| cycles(baseline.total()));
         let selects = plan.selects.iter().map(|select| Select { line: select.line, form: select.form.to_string() });
         self.selects = Some(selects.collect());
     }
@@ -61,6 +60,7 @@ impl Row {
     fn fill_code(&mut self, plan: &Plan, pipeline: &Pipeline) {
         let (estimate, Pipeline { lowered, allocation, cost, .. }) = (plan.estimate(pipeline), pipeline);
         (self.cycles_per_iteration, self.cost) = (cycles(estimate.steady), cycles(estimate.total()));
+        self.untransformed_cost = plan.baseline(pipeline).and_then(|baseline| cycles(baseline.total()));
         (self.cost_kernel, self.cost_side_exits) = (cycles(estimate.kernel), cycles(estimate.side_exits));
         (self.cost_overhead, self.cost_remainder) = (cycles(estimate.overhead), cycles(estimate.remainder));
         self.registers_used = Some(lowered.files.iter().map(|file| allocation.usage(file).total()).sum());

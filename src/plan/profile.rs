@@ -1,0 +1,120 @@
+//! How often each condition holds, counted by running the program in the interpreter.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::interp::{Activation, Environment, Step, Trap};
+use crate::ir::{Access, Callee, Datum, FunctionId, GlobalId, Module, Odds, Op, Opcode, Terminator, Type, ValueId};
+
+/// How deep calls may nest, and how many instructions one run may take.
+const MAX_CALL_DEPTH: u32 = 64;
+const FUEL: u64 = 1 << 30;
+/// Output has no bearing on a profile, so calls of these do nothing.
+const PRINTERS: [&str; 3] = ["printf", "puts", "putchar"];
+
+/// For each condition of a module, how often it was false and how often true.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// The module with every call made by name, so that the interpreter hands it to the profiler.
+    module: Module,
+    counts: FxHashMap<(FunctionId, ValueId), [u64; 2]>,
+}
+
+impl Profile {
+    /// An empty profile of `module`.
+    pub fn new(module: &Module) -> Profile {
+        let mut by_name = module.clone();
+        for inst in by_name.functions.iter_mut().flat_map(|function| &mut function.values) {
+            if let Op::Call(Callee::Defined(id)) = inst.op {
+                inst.op = Op::Call(Callee::External(module.functions[id].name.as_str().into()));
+            }
+        }
+        Profile { module: by_name, counts: FxHashMap::default() }
+    }
+
+    /// Calls the function `name`, and counts the conditions in it and in all that it calls.
+    pub fn run(&mut self, name: &str, args: &[Datum], env: &mut dyn Environment) -> Result<(), Trap> {
+        let mut counter = Counter { module: &self.module, counts: &mut self.counts, env, depth: 0, fuel: FUEL };
+        counter.call_unknown(name, args, Type::VOID).map(drop)
+    }
+
+    /// Gives each branch and select that ran its measured odds, unless it is marked unpredictable.
+    pub fn apply(&self, module: &mut Module) {
+        for (id, function) in module.functions.iter_mut_enumerated() {
+            let set = |condition: ValueId, odds: &mut Odds| {
+                if let Some(&[no, yes]) = self.counts.get(&(id, condition)).filter(|_| *odds != Odds::Unpredictable) {
+                    *odds = Odds::Probability((yes as f64 / (no + yes) as f64) as f32);
+                }
+            };
+            for select in function.values.iter_mut().filter(|inst| inst.opcode() == Some(Opcode::Select)) {
+                set(select.args[0], &mut select.odds);
+            }
+            for block in &mut function.blocks {
+                if let Terminator::Branch { condition, odds, .. } = &mut block.terminator {
+                    set(*condition, odds);
+                }
+            }
+        }
+    }
+}
+
+/// An environment that runs the module's own functions, watching them, and leaves all else to another.
+struct Counter<'a> {
+    module: &'a Module,
+    counts: &'a mut FxHashMap<(FunctionId, ValueId), [u64; 2]>,
+    env: &'a mut dyn Environment,
+    depth: u32,
+    fuel: u64,
+}
+
+impl Counter<'_> {
+    fn watch(&mut self, id: FunctionId, args: &[Datum]) -> Result<Datum, Trap> {
+        let (module, function) = (self.module, &self.module.functions[id]);
+        let mut activation = Activation::new(module, function, args, self);
+        loop {
+            let block = &function[activation.block()];
+            self.fuel = self.fuel.checked_sub(block.insts.len() as u64 + 1).ok_or(Trap::Exhausted)?;
+            let step = activation.step(self)?;
+            let selects =
+                block.insts.iter().map(|&value| &function[value]).filter(|inst| inst.opcode() == Some(Opcode::Select));
+            let branch = block.terminator.operand().filter(|_| matches!(step, Step::Edge { .. }));
+            for condition in selects.map(|select| select.args[0]).chain(branch) {
+                self.counts.entry((id, condition)).or_default()[usize::from(activation.get(condition).is_true())] += 1;
+            }
+            if let Step::Return(result) = step {
+                return Ok(result.unwrap_or_default());
+            }
+        }
+    }
+}
+
+impl Environment for Counter<'_> {
+    fn load(&mut self, address: u64, ty: Type, access: Access) -> Result<Datum, Trap> {
+        self.env.load(address, ty, access)
+    }
+
+    fn store(&mut self, address: u64, ty: Type, value: &Datum, access: Access) -> Result<(), Trap> {
+        self.env.store(address, ty, value, access)
+    }
+
+    fn allocate(&mut self, bytes: u64) -> Result<u64, Trap> {
+        self.env.allocate(bytes)
+    }
+
+    fn global_address(&mut self, global: GlobalId) -> u64 {
+        self.env.global_address(global)
+    }
+
+    fn call_unknown(&mut self, name: &str, args: &[Datum], result: Type) -> Result<Datum, Trap> {
+        match self.module.functions.position(|function| function.name == name) {
+            Some(_) if self.depth == MAX_CALL_DEPTH => Err(Trap::Exhausted),
+            Some(id) => {
+                self.depth += 1;
+                let result = self.watch(id, args);
+                self.depth -= 1;
+                result
+            }
+            None if PRINTERS.contains(&name) => Ok(Datum::default()),
+            None => self.env.call_unknown(name, args, result),
+        }
+    }
+}
