@@ -50,17 +50,23 @@ pub struct Series {
     pub name: String,
     pub mark: Mark,
     pub points: Vec<(f64, f64)>,
+    /// A text for each point, or none.
+    pub labels: Vec<String>,
 }
 
-#[derive(Clone, PartialEq)]
+impl Series {
+    pub fn new(name: impl Into<String>, mark: Mark, points: Vec<(f64, f64)>) -> Self {
+        Self { name: name.into(), mark, points, labels: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Mark {
     /// A cumulative curve, which holds its last value to the right edge.
     Steps,
     /// Markers joined by a line.
     Line,
     Dots,
-    /// A line with a text at each marker.
-    Labelled(Vec<String>),
     /// A thin grey line for reference.
     Guide,
 }

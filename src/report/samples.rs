@@ -32,7 +32,7 @@ pub struct Loop {
 pub struct Case {
     pub subject: Loop,
     pub machine: Text,
-    /// The transformation and register settings that are not the default.
+    /// The transformation and register settings that differ within the sweep.
     pub policy: Text,
     pub mispredict_rate: Option<f32>,
     pub seed: Option<u32>,
@@ -41,10 +41,17 @@ pub struct Case {
     /// `None` if the loop was skipped or unreadable, so that no scheduler saw it.
     pub ops: Option<u32>,
     pub bottleneck: Text,
-    /// The best bound that any scheduler proved.
-    pub lower_bound: u32,
+    /// The best bound that any scheduler proved without spills, and the weakest of those with.
+    bounds: [Option<u32>; 2],
     /// The least II that any scheduler found.
     pub best_ii: Option<u32>,
+}
+
+impl Case {
+    /// The best bound that holds for every row. Spills make another problem, whose bound may be higher or lower.
+    pub fn lower_bound(&self) -> u32 {
+        self.bounds.into_iter().chain([self.best_ii]).flatten().min().unwrap_or(1)
+    }
 }
 
 /// One row.
@@ -61,6 +68,18 @@ pub struct Sample {
     pub view: Option<u32>,
 }
 
+impl Sample {
+    /// Whether the II is the least possible, as far as any scheduler has shown.
+    pub fn is_at_bound(&self, case: &Case) -> bool {
+        self.ii == Some(case.lower_bound())
+    }
+
+    /// Whether this row's own scheduler showed that.
+    pub fn is_proved(&self, case: &Case) -> bool {
+        self.status == Status::Optimal && self.is_at_bound(case)
+    }
+}
+
 #[derive(Default)]
 pub struct Samples {
     pub texts: IndexSet<Box<str>, FxBuildHasher>,
@@ -74,7 +93,20 @@ impl Samples {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let (mut samples, mut known) = (Self::default(), FxHashMap::default());
         read_results(path, |row| samples.add(&row, &mut known))?;
+        samples.shorten_policies();
         Ok(samples)
+    }
+
+    /// Drops from each policy's label the settings that all source loops share.
+    fn shorten_policies(&mut self) {
+        let sources = self.cases.iter().filter(|case| !self.text(case.machine).is_empty());
+        let labels: Vec<_> = sources.map(|case| case.policy).unique().map(|text| (text, self.text(text).to_owned())).collect();
+        let counts = labels.iter().flat_map(|(_, label)| label.split(", ")).counts();
+        let shorten = |(text, label): &(Text, String)| {
+            (*text, self.intern(&label.split(", ").filter(|part| counts[part] < labels.len()).join(", ")))
+        };
+        let short: FxHashMap<_, _> = labels.iter().map(shorten).collect();
+        self.cases.iter_mut().for_each(|case| case.policy = *short.get(&case.policy).unwrap_or(&case.policy));
     }
 
     fn add(&mut self, row: &Row, known: &mut FxHashMap<CaseKey, CaseId>) {
@@ -86,7 +118,10 @@ impl Samples {
         }
         let case = &mut self.cases[id];
         case.untransformed_cost = case.untransformed_cost.or(row.untransformed_cost.map(|cost| cost as f32));
-        case.lower_bound = case.lower_bound.max(row.lower_bound.unwrap_or(1));
+        match (row.spill_ops, &mut case.bounds) {
+            (None | Some(0), [plain, _]) => *plain = row.lower_bound.max(*plain),
+            (_, [_, spilled]) => *spilled = spilled.iter().copied().chain(row.lower_bound).min(),
+        }
         case.best_ii = case.best_ii.into_iter().chain(row.ii).min();
         let sample = Sample {
             case: id,
@@ -114,7 +149,7 @@ impl Samples {
             untransformed_cost: None,
             ops: row.ops.map(narrow),
             bottleneck: self.intern(""),
-            lower_bound: 1,
+            bounds: [None; 2],
             best_ii: None,
         }
     }
@@ -153,7 +188,7 @@ impl Samples {
     }
 }
 
-/// The settings of a row's transformations and registers that are not the default.
+/// The settings of a row's transformations and registers.
 pub fn policy(row: &Row) -> String {
     let settings = [
         ("jam", &row.jam_policy),
@@ -161,9 +196,7 @@ pub fn policy(row: &Row) -> String {
         ("select", &row.select_policy),
         ("registers", &row.register_limit),
     ];
-    let given = settings.iter().filter(|(_, value)| !["", "auto"].contains(&value.as_str()));
-    let label = given.map(|(flag, value)| format!("{flag} {value}")).join(", ");
-    if label.is_empty() && !row.jam_policy.is_empty() { "auto".into() } else { label }
+    settings.iter().filter(|(_, value)| !value.is_empty()).map(|(flag, value)| format!("{flag} {value}")).join(", ")
 }
 
 fn narrow(value: u64) -> u32 {

@@ -59,10 +59,9 @@ pub fn means<'a, Group: Hash + Eq>(
 pub fn failure_note<'a>(means: impl Iterator<Item = &'a Mean>) -> String {
     match means.fold((0, 0), |(failures, left_out), mean| (failures + mean.failures, left_out + mean.left_out)) {
         (0, 0) => "No row failed.".into(),
+        (failures, 0) => format!("{FAILURE_RULE} Failures: {failures}."),
         (failures, left_out) => {
-            format!(
-                "{FAILURE_RULE} Failures: {failures}. Rows left out, as their loop has no result at all: {left_out}."
-            )
+            format!("{FAILURE_RULE} Failures: {failures}, and {left_out} left out as their loop has no result at all.")
         }
     }
 }

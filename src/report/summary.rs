@@ -18,11 +18,11 @@ pub fn tables(samples: &Samples) -> Vec<Table> {
 }
 
 fn schedulers(samples: &Samples) -> Table {
-    let ratio = |row: &Sample, case: &Case| Some(f64::from(row.ii?) / f64::from(case.lower_bound));
+    let ratio = |row: &Sample, case: &Case| Some(f64::from(row.ii?) / f64::from(case.lower_bound()));
     let ratios = means(samples.runs(), |row, _| row.scheduler, ratio);
     let rows = samples.by_scheduler().into_iter().zip(ratios.values()).map(|((name, runs), ratio)| {
         let count = |status| runs.iter().filter(|run| run.0.status == status).count();
-        let at_optimum = runs.iter().filter(|(row, case)| row.ii == Some(case.lower_bound)).count();
+        let at_optimum = runs.iter().filter(|(row, case)| row.is_at_bound(case)).count();
         let times: Vec<f32> =
             runs.iter().filter(|run| run.0.status != Status::Error).map(|run| run.0.time_us).collect();
         let total = times.iter().map(|&time| f64::from(time)).sum::<f64>() / 1e6;
@@ -30,7 +30,7 @@ fn schedulers(samples: &Samples) -> Table {
             name.into(),
             runs.len().to_string(),
             share(at_optimum, runs.len()),
-            share(count(Status::Optimal), runs.len()),
+            share(runs.iter().filter(|(row, case)| row.is_proved(case)).count(), runs.len()),
             count(Status::Failed).to_string(),
             count(Status::Error).to_string(),
             spell(ratio, Mean::value),

@@ -4,6 +4,9 @@ use std::fmt;
 
 use itertools::Itertools;
 
+/// How many rows the plain text has.
+const MAX_PRINTED_ROWS: usize = 12;
+
 /// A titled table whose first column is text and whose others are figures.
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -58,13 +61,16 @@ fn translate(text: &str, special: impl Fn(char) -> Option<String>) -> String {
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines = || [&self.header].into_iter().chain(&self.rows);
+        let lines = || [&self.header].into_iter().chain(self.rows.iter().take(MAX_PRINTED_ROWS));
         let width = |column: usize| lines().map(|line| line[column].chars().count()).max().unwrap_or(0).min(100);
         let widths: Vec<_> = (0..self.header.len()).map(width).collect();
         for line in lines() {
             write!(f, "{:1$}", translate(&line[0], |_| None), widths[0])?;
             line.iter().zip(&widths).skip(1).try_for_each(|(cell, &width)| write!(f, "  {cell:>width$}"))?;
             writeln!(f)?;
+        }
+        if self.rows.len() > MAX_PRINTED_ROWS {
+            writeln!(f, "... and {} more, in summary.md", self.rows.len() - MAX_PRINTED_ROWS)?;
         }
         writeln!(f, "{}", self.note)
     }

@@ -9,6 +9,7 @@ mod mutation;
 mod native;
 mod random_loops;
 mod schedule;
+mod sources;
 mod support;
 mod sweep;
 mod verify;

@@ -64,7 +64,7 @@ impl Row {
         (self.cost_kernel, self.cost_side_exits) = (cycles(estimate.kernel), cycles(estimate.side_exits));
         (self.cost_overhead, self.cost_remainder) = (cycles(estimate.overhead), cycles(estimate.remainder));
         self.registers_used = Some(lowered.files.iter().map(|file| allocation.usage(file).total()).sum());
-        (self.spill_ops, self.kernel_unroll) = (Some(lowered.spill_ops() as u64), Some(allocation.kernel_unroll));
+        self.kernel_unroll = Some(allocation.kernel_unroll);
         let trips = |passes: u64| passes * u64::from(plan.unroll);
         (self.min_trip_count, self.break_even) = (Some(trips(cost.min_passes)), cost.break_even().map(trips));
         self.code_size = Some(cost.instructions);
@@ -83,6 +83,7 @@ impl Row {
             Solved::Unfitted(_, unfitted) => self.reason = unfitted.reason.clone(),
         }
         self.ops = Some(problem.ops.len() as u64);
+        self.spill_ops = solved.source().map(|(_, lowered)| lowered.spill_ops() as u64);
         (self.res_mii, self.rec_mii) = (Some(outcome.res_mii.ii), Some(outcome.rec_mii.ii));
         self.lower_bound = Some(outcome.lower_bound);
         self.time_us = Some(outcome.elapsed.as_nanos().max(1) as f64 / 1e3);

@@ -22,11 +22,11 @@ impl Ruler {
                 Some(ends.map_or((value, value), |(a, b): (f64, f64)| (a.min(value), b.max(value))))
             })
             .unwrap_or((1.0, 1.0));
-        let margin = if most > least { (most - least) * 0.08 } else { most.abs().max(1.0) * 0.1 };
+        let margin = if most > least { (most - least) * 0.12 } else { most.abs().max(1.0) * 0.1 };
         match scale {
             Scale::Percent => Self::linear(0.0..100.0),
             Scale::Linear => Self::linear(0.0..if most > 0.0 { most * 1.05 } else { 1.0 }),
-            Scale::Fitted => Self::linear(least - margin..most + 1.5 * margin),
+            Scale::Fitted => Self::linear(least - margin..most + margin),
             Scale::Log => {
                 let margin = (most / least).max(1.5).powf(0.03);
                 Self::log(least / margin..most.max(least * 1.5) * margin)

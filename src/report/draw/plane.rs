@@ -12,27 +12,29 @@ use crate::report::chart::{Axis, Mark, PALETTE, Series};
 /// Each marker is a regular polygon: its corners, and how far it is turned.
 const MARKERS: [(u32, f64); 5] = [(16, 0.0), (4, 0.125), (3, 0.75), (4, 0.0), (3, 0.25)];
 const MARKERS_ON_STEPS: i32 = 5;
+/// The room for the upright axis's ticks and title.
+const LEFT: u32 = 66;
 
 pub fn draw<B: DrawingBackend>(canvas: &Canvas<B>, x: &Axis, y: &Axis, series: &[Series]) -> Drawn<B> {
     let points = series.iter().flat_map(|series| &series.points);
     let x_ruler = Ruler::around(x.scale, points.clone().map(|point| point.0));
     let y_ruler = Ruler::around(y.scale, points.map(|point| point.1)).with_headroom();
     let names = series.iter().map(|series| &*series.name);
-    let (margins, edge) = (Margins { top: legend_height(names.clone()), left: 66, right: 22 }, x_ruler.range.end);
+    let (margins, edge) = (Margins { top: legend_height(names.clone()), left: LEFT, right: 22 }, x_ruler.range.end);
     let place = canvas.frame(&margins, (x_ruler, x.title), (y_ruler, y.title))?;
     // The first series, usually the one of interest, is drawn last, on top.
     for (number, (one, swatch)) in series.iter().zip(canvas.legend(names)?).enumerate().rev() {
         let pen = Pen { canvas, number, color: rgb(PALETTE[number % PALETTE.len()]) };
         let points: Vec<_> = one.points.iter().copied().map(&place).collect();
-        match &one.mark {
+        match one.mark {
             Mark::Steps => pen.steps(&points, place((edge, 0.0)), number as f64 / series.len() as f64)?,
             Mark::Guide => {
-                canvas.area.draw(&PathElement::new(points, RGBColor(130, 130, 130).stroke_width(canvas.zoom as u32)))?
+                canvas.area.draw(&PathElement::new(&*points, RGBColor(130, 130, 130).stroke_width(canvas.zoom as u32)))?
             }
             Mark::Dots => pen.markers(&points)?,
             Mark::Line => pen.line(&points).and_then(|()| pen.markers(&points))?,
-            Mark::Labelled(labels) => pen.line(&points).and_then(|()| pen.labelled(&points, labels))?,
         }
+        pen.labels(&points, &one.labels)?;
         if let Some((x, y)) = swatch {
             let half = SWATCH / 2 * canvas.zoom;
             if one.mark != Mark::Dots {
@@ -93,16 +95,17 @@ impl<B: DrawingBackend> Pen<'_, B> {
         self.markers(&marks.collect::<Vec<_>>())
     }
 
-    /// Markers with labels to their lower left, where a Pareto front leaves room. One that would overlap the last is left out.
-    fn labelled(&self, points: &[Point], labels: &[String]) -> Drawn<B> {
-        self.markers(points)?;
+    /// Labels to the lower left, where a Pareto front leaves room, or to the upper right if the last is in the way.
+    fn labels(&self, points: &[Point], labels: &[String]) -> Drawn<B> {
         let (zoom, mut last) = (self.canvas.zoom, None::<Point>);
         for (&(x, y), label) in points.iter().zip(labels) {
-            let width = text_width(label) as i32 * zoom;
-            let at = ((x - 2 * zoom).max(width + 74 * zoom), y + 11 * zoom);
-            if last.is_none_or(|last| at.0 - width > last.0 + 4 * zoom || at.1 > last.1 + 13 * zoom) {
-                self.canvas.text(label, at, HPos::Right, &BLACK)?;
-                last = Some(at);
+            let (below, width) = ((x - 3 * zoom, y + 11 * zoom), text_width(label) as i32 * zoom);
+            let is_clear = last.is_none_or(|last| below.0 - width > last.0 + 4 * zoom || below.1 > last.1 + 13 * zoom);
+            if is_clear && below.0 - width > (LEFT as i32 + 6) * zoom {
+                self.canvas.text(label, below, HPos::Right, &BLACK)?;
+                last = Some(below);
+            } else {
+                self.canvas.text(label, (x + 5 * zoom, y - 9 * zoom), HPos::Left, &BLACK)?;
             }
         }
         Ok(())

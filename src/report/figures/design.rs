@@ -9,6 +9,8 @@ use crate::report::samples::Samples;
 use crate::report::statistics::{cost, failure_note, means, percent, planned, relative_cost};
 
 const MAX_BOTTLENECKS: usize = 12;
+/// Dominated machines are named if there are no more than this.
+const MAX_LABELLED: usize = 8;
 
 pub fn bottlenecks(samples: &Samples) -> Option<Figure> {
     let counts =
@@ -34,7 +36,7 @@ pub fn gains(samples: &Samples) -> Option<Figure> {
     let bars = means.iter().filter(|(_, mean)| mean.rows > 0).map(|(&(machine, policy), mean)| {
         let parts = [(several_machines || !several_policies).then_some(machine), several_policies.then_some(policy)];
         let (name, gain) = (parts.into_iter().flatten().map(|part| samples.text(part)).join(": "), 1.0 / mean.value());
-        Bar { name, values: vec![gain], remark: format!("{gain:.2}×") }
+        Bar { name: short(&name), values: vec![gain], remark: format!("{gain:.2}×") }
     });
     let mut bars: Vec<_> = bars.collect();
     let caption = format!(
@@ -62,7 +64,7 @@ pub fn mispredict_rate(samples: &Samples) -> Option<Figure> {
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         let name =
             several_machines.then_some(machine).into_iter().chain([policy]).map(|part| samples.text(part)).join(": ");
-        Series { name, mark: Mark::Line, points }
+        Series::new(short(&name), Mark::Line, points)
     });
     let mut series: Vec<_> = lines.collect();
     let (failures, more) = (failure_note(means.values()), shorten(&mut series, MAX_SERIES));
@@ -89,16 +91,21 @@ pub fn pareto(samples: &Samples) -> Option<Figure> {
         fastest = fastest.min(cycles);
         improves
     });
-    let points = |machines: &[(&str, (f64, f64))]| machines.iter().map(|machine| machine.1).collect();
-    let (labels, key) = labels(&front.iter().map(|machine: &(&str, _)| machine.0).collect::<Vec<_>>());
+    let varied = varied_keys(&machines);
+    let series = |name: String, mark, machines: &[Priced], is_labelled| {
+        let labels = machines.iter().filter(|_| is_labelled).map(|(name, _)| match varied {
+            Some(_) => changes(name).map(|(_, value)| value).join("/"),
+            None => short(name),
+        });
+        Series { labels: labels.collect(), ..Series::new(name, mark, machines.iter().map(|machine| machine.1).collect()) }
+    };
+    let key = varied.as_ref().map(|keys| format!(" ({keys})")).unwrap_or_default();
     let series = vec![
-        Series { name: "Pareto front".into(), mark: Mark::Labelled(labels), points: points(&front) },
-        Series { name: "dominated".into(), mark: Mark::Dots, points: points(&beaten) },
+        series(format!("Pareto front{key}"), Mark::Line, &front, true),
+        series("dominated".into(), Mark::Dots, &beaten, beaten.len() <= MAX_LABELLED),
     ];
-    let caption = format!(
-        "Each machine's price against the geometric mean of the expected cycles.{key} {}",
-        failure_note(means.values())
-    );
+    let failures = failure_note(means.values());
+    let caption = format!("Each machine's price against the geometric mean of the expected cycles. {failures}");
     let (x, y) = (Axis::new("Machine cost", Scale::Fitted), Axis::new("Cycles for an iteration", Scale::Fitted));
     (machines.len() > 1).then_some(Figure {
         title: "Pareto front of machines",
@@ -107,17 +114,21 @@ pub fn pareto(samples: &Samples) -> Option<Figure> {
     })
 }
 
-/// Short labels for machines named like `vliw4 units.mem=2 units.fpu=1`, and a sentence on how to read them.
-fn labels(machines: &[&str]) -> (Vec<String>, String) {
-    let changes = |name: &str| {
-        name.split(' ').filter_map(|part| part.split_once('=')).map(|(k, v)| (k.to_owned(), v.to_owned())).collect_vec()
-    };
-    let one_base = machines.iter().map(|name| name.split(' ').next()).all_equal();
-    let keys =
-        machines.first().map(|name| changes(name).into_iter().map(|change| change.0).join(" / ")).unwrap_or_default();
-    if !one_base || keys.is_empty() {
-        return (machines.iter().map(|&name| name.into()).collect(), String::new());
-    }
-    let values = machines.iter().map(|name| changes(name).into_iter().map(|change| change.1).join("/"));
-    (values.collect(), format!(" Labels give {keys}."))
+/// A machine's name, with its price and its cycles.
+type Priced<'a> = (&'a str, (f64, f64));
+
+/// The parameters and values in a name such as `vliw4 units.mem=2 units.fpu=1`.
+fn changes(machine: &str) -> impl Iterator<Item = (&str, &str)> {
+    machine.split(' ').filter_map(|part| part.split_once('='))
+}
+
+/// The parameters that were varied, if those are all that tells the machines apart.
+fn varied_keys(machines: &[Priced]) -> Option<String> {
+    let keys = short(&changes(machines.first()?.0).map(|(key, _)| key).join("/"));
+    (machines.iter().map(|(name, _)| name.split(' ').next()).all_equal() && !keys.is_empty()).then_some(keys)
+}
+
+/// A label without the part of a parameter's key that goes without saying.
+fn short(label: &str) -> String {
+    label.replace("units.", "").replace("classes.", "")
 }

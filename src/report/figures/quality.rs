@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use index_vec::{IndexVec, index_vec};
 
 use super::{MAX_BARS, MAX_SERIES, ratio_to_best, schedulers};
-use crate::driver::Status;
 use crate::report::chart::{Axis, Bar, Chart, Color, Figure, Mark, PALETTE, Scale, Series};
 use crate::report::samples::{Case, CaseId, Sample, Samples};
 use crate::report::statistics::percent;
@@ -21,8 +20,8 @@ pub fn optimum(samples: &Samples) -> Option<Figure> {
         ("no schedule", NO_SCHEDULE),
     ];
     let layer = |row: &Sample, case: &Case| match row.ii {
-        _ if row.status == Status::Optimal => Some(0),
-        Some(ii) => Some(if ii == case.lower_bound { 1 } else { 2 }),
+        _ if row.is_proved(case) => Some(0),
+        Some(_) => Some(if row.is_at_bound(case) { 1 } else { 2 }),
         None => Some(3),
     };
     let (chart, caption) = shares(samples, caption, Scale::Percent, &layers, layer, 2)?;
@@ -38,7 +37,7 @@ pub fn gap(samples: &Samples) -> Option<Figure> {
         ("+6 or more", (153, 52, 4)),
         ("no schedule", NO_SCHEDULE),
     ];
-    let layer = |row: &Sample, case: &Case| match row.ii.map(|ii| ii.saturating_sub(case.lower_bound)) {
+    let layer = |row: &Sample, case: &Case| match row.ii.map(|ii| ii.saturating_sub(case.lower_bound())) {
         Some(0) => None,
         Some(1) => Some(0),
         Some(2) => Some(1),
@@ -75,17 +74,17 @@ pub fn ii_against_bound(samples: &Samples) -> Option<Figure> {
     let (schedulers, caption) = schedulers(samples, MAX_SERIES, caption)?;
     let mut series: Vec<_> = (schedulers.iter())
         .map(|(name, runs)| {
-            let pairs: BTreeSet<_> = runs.iter().filter_map(|(row, case)| Some((case.lower_bound, row.ii?))).collect();
+            let pairs: BTreeSet<_> = runs.iter().filter_map(|(row, case)| Some((case.lower_bound(), row.ii?))).collect();
             let points = pairs.into_iter().map(|(bound, ii)| (bound.into(), ii.into())).collect();
             let name = match runs.iter().filter(|run| run.0.ii.is_none()).count() {
-                0 => (*name).into(),
+                0 => name.to_string(),
                 failures => format!("{name} ({failures} failed)"),
             };
-            Series { name, mark: Mark::Dots, points }
+            Series::new(name, Mark::Dots, points)
         })
         .collect();
     let largest = samples.runs().filter_map(|(row, _)| row.ii).max()?.into();
-    series.push(Series { name: String::new(), mark: Mark::Guide, points: vec![(1.0, 1.0), (largest, largest)] });
+    series.push(Series::new("", Mark::Guide, vec![(1.0, 1.0), (largest, largest)]));
     let (x, y) = (Axis::new("Lower bound (cycles)", Scale::Log), Axis::new("II (cycles)", Scale::Log));
     Some(Figure { title: "II against its lower bound", caption, chart: Chart::Plane { x, y, series } })
 }
@@ -113,7 +112,7 @@ pub fn registers(samples: &Samples) -> Option<Figure> {
     let (schedulers, caption) = schedulers(samples, MAX_SERIES, caption)?;
     let curve = ratio_to_best(samples, |row| row.max_live.max(1).into());
     let series =
-        schedulers.iter().map(|(name, runs)| Series { name: (*name).into(), mark: Mark::Steps, points: curve(runs) });
+        schedulers.iter().map(|(name, runs)| Series::new(*name, Mark::Steps, curve(runs)));
     let (x, y) = (Axis::new("MaxLive / least MaxLive", Scale::Log), Axis::new("Share of runs (%)", Scale::Percent));
     Some(Figure { title: "Registers", caption, chart: Chart::Plane { x, y, series: series.collect() } })
 }

@@ -12,10 +12,10 @@ fn time(row: &Sample) -> f64 {
     f64::from(row.time_us).max(0.001)
 }
 
-fn curves(schedulers: &[(&str, Runs)], mark: &Mark, points: impl Fn(&Runs) -> Vec<(f64, f64)>) -> Vec<Series> {
+fn curves(schedulers: &[(&str, Runs)], mark: Mark, points: impl Fn(&Runs) -> Vec<(f64, f64)>) -> Vec<Series> {
     schedulers
         .iter()
-        .map(|(name, runs)| Series { name: (*name).into(), mark: mark.clone(), points: points(runs) })
+        .map(|(name, runs)| Series::new(*name, mark, points(runs)))
         .collect()
 }
 
@@ -25,7 +25,7 @@ pub fn solved_against_time(samples: &Samples) -> Option<Figure> {
     let (schedulers, caption) = schedulers(samples, MAX_SERIES, caption)?;
     let solved = |runs: &Runs| cumulative(runs.iter().copied().filter(at_best).map(|run| time(run.0)), runs.len());
     let (x, y) = (Axis::new("Time for a loop (µs)", Scale::Log), Axis::new("Runs at the best II (%)", Scale::Percent));
-    let chart = Chart::Plane { x, y, series: curves(&schedulers, &Mark::Steps, solved) };
+    let chart = Chart::Plane { x, y, series: curves(&schedulers, Mark::Steps, solved) };
     Some(Figure { title: "Solved against time", caption, chart })
 }
 
@@ -34,7 +34,7 @@ pub fn performance_profile(samples: &Samples) -> Option<Figure> {
                    after Dolan and Moré. A larger II or a failure never counts.";
     let (schedulers, caption) = schedulers(samples, MAX_SERIES, caption).filter(|found| found.0.len() > 1)?;
     let (x, y) = (Axis::new("Time / least time", Scale::Log), Axis::new("Runs at the best II (%)", Scale::Percent));
-    let chart = Chart::Plane { x, y, series: curves(&schedulers, &Mark::Steps, ratio_to_best(samples, time)) };
+    let chart = Chart::Plane { x, y, series: curves(&schedulers, Mark::Steps, ratio_to_best(samples, time)) };
     Some(Figure { title: "Performance profile", caption, chart })
 }
 
@@ -50,6 +50,6 @@ pub fn time_against_size(samples: &Samples) -> Option<Figure> {
         by_size.into_values().filter_map(|(sizes, times)| median(sizes).zip(median(times))).collect()
     };
     let (x, y) = (Axis::new("Ops in the loop", Scale::Log), Axis::new("Median time (µs)", Scale::Log));
-    let chart = Chart::Plane { x, y, series: curves(&schedulers, &Mark::Line, medians) };
+    let chart = Chart::Plane { x, y, series: curves(&schedulers, Mark::Line, medians) };
     Some(Figure { title: "Time against size", caption, chart })
 }

@@ -87,7 +87,7 @@ fn data(samples: &Samples) -> String {
             case.bottleneck,
         ];
         let (named, found) = (named.map(|text| texts.insert_full(text).0), |value| row.ii.map(|_| value));
-        let (bound, time) = (case.ops.map(|_| case.lower_bound), case.ops.map(|_| row.time_us));
+        let (bound, time) = (case.ops.map(|_| case.lower_bound()), case.ops.map(|_| row.time_us));
         let figures =
             (case.mispredict_rate, case.seed, case.ops, bound, row.ii, found(row.stages), found(row.max_live));
         (named, row.status, figures, (row.cost, time, row.view))

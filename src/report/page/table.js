@@ -11,10 +11,10 @@ const ROWS_DRAWN = 80;
 
 /** @type {Column[]} */
 const COLUMNS = [
-  ["name", "Loop", 24], ["machine", "Machine", 12], ["policy", "Policy", 12], ["rate", "Rate", 5],
+  ["name", "Loop", 20], ["machine", "Machine", 14], ["policy", "Policy", 12], ["rate", "Rate", 5],
   ["scheduler", "Scheduler", 12], ["seed", "Seed", 5], ["status", "Status", 7], ["ops", "Ops", 5],
-  ["bound", "Bound", 6], ["ii", "II", 4], ["gap", "Gap", 5], ["stages", "Stages", 6], ["live", "Live", 5],
-  ["cost", "Cost", 6], ["time", "Time µs", 7], ["bottleneck", "Bottleneck", 10],
+  ["bound", "Bound", 6], ["ii", "II", 4], ["gap", "Gap", 5], ["stages", "Stages", 7], ["live", "Live", 5],
+  ["cost", "Cost", 6], ["time", "Time µs", 8], ["bottleneck", "Bottleneck", 10],
 ];
 
 /** @type {[rowsInChunk: number, total: number, texts: string[], rows: [number[], string, (number | null)[], (number | null)[]][]]} */
