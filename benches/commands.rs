@@ -32,7 +32,7 @@ impl Bench {
         command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
         command.stdout(File::create(self.path(into)).unwrap()).stderr(Stdio::null());
         let started = Instant::now();
-        let ended = command.spawn().and_then(|mut child| child.wait4()).unwrap();
+        let ended = command.spawn().and_then(|child| child.wait4()).unwrap();
         assert!(ended.status.success(), "`modsched {arguments}` failed");
         let (cpu, bytes) = (ended.rusage.utime + ended.rusage.stime, ended.rusage.maxrss);
         Usage { wall_s: started.elapsed().as_secs_f64(), cpu_s: cpu.as_secs_f64(), megabytes: bytes as f64 / 1e6 }

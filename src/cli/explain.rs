@@ -47,18 +47,11 @@ fn why(text: &mut String, subject: &Subject, row: &Row, solved: &Solved) {
     if let Some((first, source)) = subject.source().and_then(|source| source.excerpt()) {
         text.extend(source.lines().zip(first..).map(|(code, number)| format!("  {number:>8} | {code}\n")));
     }
-    if let (Some(jam), Some(unroll), Some(cycles)) = (row.jam, row.unroll, row.cycles_per_iteration) {
-        let factors = format!(
-            "jammed {jam} times and unrolled {unroll} times, a pass does {}",
-            count((jam * unroll).into(), "iteration")
-        );
+    if let Some((jam, unroll)) = row.jam.zip(row.unroll).filter(|&factors| factors != (1, 1)) {
         line(
             text,
             "plan",
-            &format!(
-                "{}{cycles} cycles each",
-                if jam * unroll > 1 { factors + " at " } else { "one iteration a pass, ".into() }
-            ),
+            &format!("jam {jam}, unroll {unroll}: a pass of the kernel does {} iterations", jam * unroll),
         );
     }
     let outcome = solved.outcome();
@@ -138,7 +131,7 @@ fn advice(text: &mut String, old: &Row, gains: &[WhatIf], tried: usize) {
                 effect += &format!(" for {}", count((jam * unroll).into(), "iteration"));
             }
             let cost = |row: &Row| spell(row.cost.map(|cost| format!("{cost:.2}")));
-            effect += &format!("; {} to {} cycles an iteration, with overheads", cost(old), cost(new));
+            effect += &format!(", cost {} to {}", cost(old), cost(new));
         }
         line(text, if position == 0 { "what if" } else { "" }, &format!("{change}: {effect}"));
     }

@@ -41,7 +41,7 @@ impl Inputs {
     pub fn check_found(&self, found: bool) -> Result<(), Stop> {
         match &self.only {
             Some(name) if !found => Err(Stop::Usage(format!("no loop is named `{name}`"))),
-            None if !found => Ok(drop(writeln!(std::io::stderr(), "note: the input has no loops"))),
+            None if !found => Ok(writeln!(std::io::stderr(), "note: the input has no loops")?),
             _ => Ok(()),
         }
     }
@@ -129,6 +129,9 @@ struct TransformFlags {
     /// Split floating-point reductions, which changes rounding
     #[arg(long)]
     reassociate: bool,
+    /// Let several iterations of a problem file's loop share a kernel, for a fractional II
+    #[arg(long)]
+    rational: bool,
 }
 
 #[derive(Args)]
@@ -187,6 +190,7 @@ impl Flags {
             max_code_size: transform.max_code_size.or(base.max_code_size),
             fp_contract: transform.fp_contract || base.fp_contract,
             reassociate: transform.reassociate || base.reassociate,
+            rational: transform.rational || base.rational,
             defines: [base.defines, read.defines.clone()].concat(),
             include_dirs: [read.include_dirs.clone(), base.include_dirs].concat(),
             resources: or(read.resources.clone(), base.resources),

@@ -44,10 +44,15 @@ pub fn headline(row: &Row) -> String {
         (_, Some(ii), Some(bound)) => format!("II {ii}, feasible; none below {bound} exists"),
         _ => format!("{}: {}", row.status, row.reason),
     };
+    let fraction = match (row.jam, row.ii, row.unroll, row.cycles_per_iteration) {
+        (None, Some(ii), Some(unroll), Some(cycles)) => format!("; fractional II {ii}/{unroll} = {cycles}"),
+        (Some(_), _, _, Some(cycles)) => format!("; {cycles:.2} cycles an iteration"),
+        _ => String::new(),
+    };
     let place = if row.machine.is_empty() { String::new() } else { format!(" on {}", row.machine) };
     let stopped = if row.timed_out == Some(true) { ", stopped by the time limit" } else { "" };
     let (ops, time) = (count(row.ops.unwrap_or(0), "op"), duration(row.time_us.unwrap_or(0.0)));
-    format!("{}{place}: {verdict} ({ops}; {} took {time}{stopped})\n", row.name, row.scheduler)
+    format!("{}{place}: {verdict}{fraction} ({ops}; {} took {time}{stopped})\n", row.name, row.scheduler)
 }
 
 /// Adds a line with a label in the margin.

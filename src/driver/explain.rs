@@ -38,6 +38,9 @@ pub fn what_ifs(
     solved: &Solved,
 ) -> (Vec<WhatIf>, usize) {
     let Ok(content) = &subject.content else { return (Vec::new(), 0) };
+    // Changes to a problem file's loop are made after any unrolling, as the critical cycle is in those terms.
+    let content = if solved.source().is_some() { content } else { &Content::Problem(solved.problem().clone()) };
+    let setting = &Setting { rational: false, ..setting.clone() };
     let with_setting = |(change, setting)| (change, content.clone(), setting);
     let with_content = |(change, content)| (change, content, setting.clone());
     let mut changes: Vec<Change> = limits(setting, solved.problem()).into_iter().map(with_setting).collect();
@@ -53,7 +56,7 @@ pub fn what_ifs(
         let changed = Subject::new(subject.name.clone(), &subject.file, Ok(content));
         WhatIf { change, row: Row::solve(&changed, &setting, &changed.prepare(&setting), solver).0 }
     });
-    let cycles = |row: &Row| row.cycles().unwrap_or(f64::INFINITY);
+    let cycles = |row: &Row| row.cost.or(row.ii.map(f64::from)).unwrap_or(f64::INFINITY);
     let goal = if row.cost.is_some() { cycles(row) * GAIN } else { cycles(row) };
     let mut gains: Vec<_> = results.filter(|what_if| cycles(&what_if.row) < goal).collect();
     gains.sort_by(|a, b| cycles(&a.row).total_cmp(&cycles(&b.row)));

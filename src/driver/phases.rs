@@ -30,6 +30,8 @@ pub enum Unsolved {
 pub enum Prepared<'a> {
     /// A problem from a file, under the setting's limits.
     Problem(Cow<'a, Problem>),
+    /// This many iterations of such a problem as one.
+    Unrolled(Problem, u32),
     /// A source loop, with its transformations chosen for the machine.
     Plan(Box<Plan<'a>>, &'a Machine),
 }
@@ -49,6 +51,11 @@ impl Subject<'_> {
     pub fn prepare<'a>(&'a self, setting: &'a Setting) -> Result<Prepared<'a>, Unsolved> {
         let (machine, policy) = (&setting.target.machine, &setting.policy);
         match self.content.as_ref().map_err(Unsolved::clone)? {
+            Content::Problem(problem) if setting.rational => {
+                let (unrolled, factor) =
+                    catch_panic(|| plan::rational(&limit(problem, policy))).map_err(Unsolved::Error)?;
+                Ok(Prepared::Unrolled(unrolled, factor))
+            }
             Content::Problem(problem) => Ok(Prepared::Problem(limit(problem, policy))),
             Content::Source(source) => {
                 let planned = catch_panic(|| plan::plan(&source.function, source.id, &self.name, machine, policy));
@@ -77,6 +84,7 @@ impl Prepared<'_> {
     pub fn problem(&self) -> &Problem {
         match self {
             Self::Problem(problem) => problem,
+            Self::Unrolled(problem, _) => problem,
             Self::Plan(plan, _) => &plan.lowered.problem,
         }
     }
@@ -84,8 +92,8 @@ impl Prepared<'_> {
     /// Schedules the problem. For a source loop, it also allocates registers.
     pub fn solve(&self, solver: &Solver) -> Result<Solved<'_>, Unsolved> {
         let solve = |scheduler: &dyn modulo::Scheduler| match self {
-            Self::Problem(problem) => modulo::schedule(problem, scheduler, &solver.options)
-                .map(|outcome| Solved::Problem(problem, outcome.into())),
+            Self::Problem(_) | Self::Unrolled(..) => modulo::schedule(self.problem(), scheduler, &solver.options)
+                .map(|outcome| Solved::Problem(self.problem(), outcome.into())),
             Self::Plan(plan, machine) => match plan.pipelines(machine, scheduler, &solver.options) {
                 Ok(pipelines) => Ok(Solved::Pipelined(plan, pipelines)),
                 Err(PipelineError::Unfitted(unfitted)) => Ok(Solved::Unfitted(plan, unfitted)),

@@ -13,6 +13,8 @@ pub struct Setting {
     pub target: Arc<Target>,
     /// The transformations for source loops. Its limits on registers and stages apply to problem files too.
     pub policy: Policy,
+    /// Whether a problem file's loop is unrolled to reach a fractional II.
+    pub rational: bool,
 }
 
 /// A machine, and how it was made, so that it can be changed further.

@@ -100,7 +100,8 @@ impl Samples {
     /// Drops from each policy's label the settings that all source loops share.
     fn shorten_policies(&mut self) {
         let sources = self.cases.iter().filter(|case| !self.text(case.machine).is_empty());
-        let labels: Vec<_> = sources.map(|case| case.policy).unique().map(|text| (text, self.text(text).to_owned())).collect();
+        let labels: Vec<_> =
+            sources.map(|case| case.policy).unique().map(|text| (text, self.text(text).to_owned())).collect();
         let counts = labels.iter().flat_map(|(_, label)| label.split(", ")).counts();
         let shorten = |(text, label): &(Text, String)| {
             (*text, self.intern(&label.split(", ").filter(|part| counts[part] < labels.len()).join(", ")))

@@ -57,6 +57,8 @@ pub struct Experiment {
     pub fp_contract: bool,
     /// As `--reassociate`.
     pub reassociate: bool,
+    /// As `--rational`.
+    pub rational: bool,
     /// As `--max-stages`.
     pub max_stages: Option<u32>,
     /// As `--ii`.

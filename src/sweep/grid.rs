@@ -163,7 +163,7 @@ fn points(experiment: &Experiment, machines: &Machines) -> Result<Vec<(Setting, 
                 lowering: lower::Options { registers: registers.unwrap_or_default(), ..base.lowering },
                 ..base.clone()
             };
-            (Setting { target: Arc::clone(target), policy }, *price)
+            (Setting { target: Arc::clone(target), policy, rational: experiment.rational }, *price)
         },
     );
     Ok(points.collect())

@@ -36,8 +36,9 @@ fn each_module_imports_only_from_the_layers_before_it() {
             continue;
         }
         let text = fs::read_to_string(&path).unwrap();
+        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
         for (position, other) in LAYERS.iter().enumerate() {
-            let uses = text.matches(&format!("crate::{other}::")).count();
+            let uses = code.clone().filter(|line| line.contains(&format!("crate::{other}::"))).count();
             assert!(uses == 0 || position <= layer, "{} imports from `{other}`", path.display());
             imports += uses;
         }

@@ -49,6 +49,13 @@ fn limits_reach_the_search() {
 }
 
 #[test]
+fn rational_reports_a_fractional_ii() {
+    let problem = dot_named("dot").replace(r#""distance":1"#, r#""distance":4"#).replace(r#""mem":1"#, r#""mem":2"#);
+    let run = Scratch::new().write("a.json", &problem).modsched("schedule a.json --rational");
+    assert!(run.exits(0).starts_with("dot: II 3, optimal; fractional II 3/2 = 1.5"), "{}", run.stdout);
+}
+
+#[test]
 fn bad_usage_exits_with_2() {
     for flags in ["--scheduler nope", "--scheduler ims:budget=x", "--effort 0", "--jobs 0", "--loop nope"] {
         assert_eq!(modsched(&format!("schedule {DOT} {flags}")).exits(2), "");

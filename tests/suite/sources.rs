@@ -48,7 +48,9 @@ fn names_are_unique_across_files_and_a_bad_file_spares_the_rest() {
 #[test]
 fn explain_names_the_cycle_and_the_cure() {
     let run = Scratch::new().write("gather.c", GATHER).modsched("explain gather.c -DSCALE=3 --unroll off");
-    for expected in ["3 |         dst[i] =", "II < 8 ", "(line 3) must come before the load", "`restrict` on `dst`: II 8 to 2"] {
+    for expected in
+        ["3 |         dst[i] =", "II < 8 ", "(line 3) must come before the load", "`restrict` on `dst`: II 8 to 2"]
+    {
         assert!(run.exits(0).contains(expected), "{}", run.stdout);
     }
 }
@@ -56,7 +58,9 @@ fn explain_names_the_cycle_and_the_cure() {
 #[test]
 fn explain_names_the_resource_and_the_cure() {
     let run = copy().modsched("explain copy.c --unroll off --set units.mem=1");
-    for expected in ["`mem` has 3 cycles of work for 1 unit", "2 `load` ops on line 4", "(--set units.mem=2): II 3 to 2"] {
+    for expected in
+        ["`mem` has 3 cycles of work for 1 unit", "2 `load` ops on line 4", "(--set units.mem=2): II 3 to 2"]
+    {
         assert!(run.exits(0).contains(expected), "{}", run.stdout);
     }
 }
@@ -69,7 +73,11 @@ fn a_machine_sweep_has_a_pareto_front_and_notices_a_changed_header() {
     assert!(std::fs::read_to_string(scratch.path("out/plots/pareto.svg")).unwrap().contains("Pareto front (mem)"));
 
     let again = scratch.write("size.h", "#define SIZE 999\n").modsched(sweep);
-    assert!(again.code == 1 && again.stderr.contains("copy.c, or a file that it needs, has changed"), "{}", again.stderr);
+    assert!(
+        again.code == 1 && again.stderr.contains("copy.c, or a file that it needs, has changed"),
+        "{}",
+        again.stderr
+    );
 }
 
 #[test]
@@ -78,5 +86,7 @@ fn unpack_writes_the_bundled_files_and_keeps_the_users() {
     std::fs::create_dir(scratch.path("reports")).unwrap();
     scratch.write("reports/jam.toml", "mine").modsched("unpack .").exits(0);
     assert_eq!(std::fs::read_to_string(scratch.path("reports/jam.toml")).unwrap(), "mine");
-    assert!(scratch.modsched("schedule data/kernels/saxpy.c -m data/machines/zen3.toml").exits(0).contains("on zen3: II"));
+    assert!(
+        scratch.modsched("schedule data/kernels/saxpy.c -m data/machines/zen3.toml").exits(0).contains("on zen3: II")
+    );
 }

@@ -42,6 +42,10 @@ impl Row {
             Err(Unsolved::Skipped(reason)) => (row.status, row.reason) = (Status::Skipped, reason.clone()),
             Err(error) => (row.status, row.reason) = (Status::Error, error.to_string()),
         }
+        if let Ok(Prepared::Unrolled(_, factor)) = prepared {
+            row.unroll = Some(*factor);
+            row.cycles_per_iteration = row.ii.and_then(|ii| cycles(f64::from(ii) / f64::from(*factor)));
+        }
         (row, solved)
     }
 

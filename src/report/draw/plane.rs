@@ -28,9 +28,9 @@ pub fn draw<B: DrawingBackend>(canvas: &Canvas<B>, x: &Axis, y: &Axis, series: &
         let points: Vec<_> = one.points.iter().copied().map(&place).collect();
         match one.mark {
             Mark::Steps => pen.steps(&points, place((edge, 0.0)), number as f64 / series.len() as f64)?,
-            Mark::Guide => {
-                canvas.area.draw(&PathElement::new(&*points, RGBColor(130, 130, 130).stroke_width(canvas.zoom as u32)))?
-            }
+            Mark::Guide => canvas
+                .area
+                .draw(&PathElement::new(&*points, RGBColor(130, 130, 130).stroke_width(canvas.zoom as u32)))?,
             Mark::Dots => pen.markers(&points)?,
             Mark::Line => pen.line(&points).and_then(|()| pen.markers(&points))?,
         }

@@ -97,7 +97,10 @@ pub fn pareto(samples: &Samples) -> Option<Figure> {
             Some(_) => changes(name).map(|(_, value)| value).join("/"),
             None => short(name),
         });
-        Series { labels: labels.collect(), ..Series::new(name, mark, machines.iter().map(|machine| machine.1).collect()) }
+        Series {
+            labels: labels.collect(),
+            ..Series::new(name, mark, machines.iter().map(|machine| machine.1).collect())
+        }
     };
     let key = varied.as_ref().map(|keys| format!(" ({keys})")).unwrap_or_default();
     let series = vec![

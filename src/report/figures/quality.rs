@@ -74,7 +74,8 @@ pub fn ii_against_bound(samples: &Samples) -> Option<Figure> {
     let (schedulers, caption) = schedulers(samples, MAX_SERIES, caption)?;
     let mut series: Vec<_> = (schedulers.iter())
         .map(|(name, runs)| {
-            let pairs: BTreeSet<_> = runs.iter().filter_map(|(row, case)| Some((case.lower_bound(), row.ii?))).collect();
+            let pairs: BTreeSet<_> =
+                runs.iter().filter_map(|(row, case)| Some((case.lower_bound(), row.ii?))).collect();
             let points = pairs.into_iter().map(|(bound, ii)| (bound.into(), ii.into())).collect();
             let name = match runs.iter().filter(|run| run.0.ii.is_none()).count() {
                 0 => name.to_string(),
@@ -111,8 +112,7 @@ pub fn registers(samples: &Samples) -> Option<Figure> {
                    that II. A larger II, which needs fewer registers, or a failure never counts.";
     let (schedulers, caption) = schedulers(samples, MAX_SERIES, caption)?;
     let curve = ratio_to_best(samples, |row| row.max_live.max(1).into());
-    let series =
-        schedulers.iter().map(|(name, runs)| Series::new(*name, Mark::Steps, curve(runs)));
+    let series = schedulers.iter().map(|(name, runs)| Series::new(*name, Mark::Steps, curve(runs)));
     let (x, y) = (Axis::new("MaxLive / least MaxLive", Scale::Log), Axis::new("Share of runs (%)", Scale::Percent));
     Some(Figure { title: "Registers", caption, chart: Chart::Plane { x, y, series: series.collect() } })
 }

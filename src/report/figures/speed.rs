@@ -13,10 +13,7 @@ fn time(row: &Sample) -> f64 {
 }
 
 fn curves(schedulers: &[(&str, Runs)], mark: Mark, points: impl Fn(&Runs) -> Vec<(f64, f64)>) -> Vec<Series> {
-    schedulers
-        .iter()
-        .map(|(name, runs)| Series::new(*name, mark, points(runs)))
-        .collect()
+    schedulers.iter().map(|(name, runs)| Series::new(*name, mark, points(runs))).collect()
 }
 
 pub fn solved_against_time(samples: &Samples) -> Option<Figure> {
