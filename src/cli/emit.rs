@@ -107,6 +107,9 @@ impl Command {
             [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("c")) => path,
             _ => return Err(Stop::Usage("`--as c` takes one .c file".into())),
         };
+        if read.profile.is_some() {
+            return Err(Stop::Usage("`--as c` takes no --profile; use --mispredict-rate or __builtin_expect".into()));
+        }
         let fault = |error: &InputError| Said::remark(Remark::Fault(error.to_string()));
         let emitted = match driver::emit_c(path, &read.c, setting, solver, |name| self.inputs.chooses_name(name)) {
             Ok(emitted) => emitted,

@@ -117,6 +117,9 @@ struct TransformFlags {
     /// How often a condition goes its less likely way, from 0 to 0.5, where the source does not say [default: 0.5]
     #[arg(long, value_name = "RATE", value_delimiter = ',')]
     mispredict_rate: Vec<f64>,
+    /// Take the odds of conditions from a run of this function, which has no arguments
+    #[arg(long, value_name = "FUNCTION")]
+    profile: Option<String>,
     /// The trip count to assume where it is unknown [default: 100]
     #[arg(long, value_name = "N")]
     trip_count: Option<u32>,
@@ -186,6 +189,7 @@ impl Flags {
             unroll: or(texts(&transform.unroll), base.unroll),
             select: or(texts(&transform.select), base.select),
             mispredict_rates: or(transform.mispredict_rate.clone(), base.mispredict_rates),
+            profile: transform.profile.clone().or(base.profile),
             trip_count: transform.trip_count.or(base.trip_count),
             max_code_size: transform.max_code_size.or(base.max_code_size),
             fp_contract: transform.fp_contract || base.fp_contract,

@@ -9,6 +9,8 @@ use crate::problem::{Problem, Schedule};
 
 /// A kernel whose table would be wider than this is listed a cell to a line.
 const MAX_TABLE_WIDTH: usize = 120;
+/// Of a longer critical cycle, only about this many ops are named.
+const MAX_CYCLE_OPS: usize = 24;
 /// Of more failed attempts than this, only the first and last few are shown.
 const MAX_ATTEMPTS: usize = 24;
 
@@ -74,6 +76,10 @@ fn bounds(text: &mut String, problem: &Problem, Outcome { res_mii, rec_mii, .. }
     line(text, &format!("ResMII {}", res_mii.ii), &resource);
     let recurrence = rec_mii.critical.as_ref().map_or("no recurrence".into(), |cycle| {
         let (ops, latency, distance) = (problem.describe_circuit(cycle), cycle.latency(), cycle.distance());
+        let ops = match ops.match_indices(" -> ").nth(MAX_CYCLE_OPS) {
+            Some((end, _)) => format!("{} -> ... ({} ops)", &ops[..end], cycle.edges.len()),
+            None => ops,
+        };
         format!("{ops} has latency {latency} over distance {distance}{}", binds(rec_mii.ii))
     });
     line(text, &format!("RecMII {}", rec_mii.ii), &recurrence);

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::{Format, ReadOptions};
 use crate::frontend::{Source, c, llvm};
 use crate::input::{InputError, read_text};
+use crate::ir::interp::Memory;
 use crate::ir::{Flow, Function, LoopId};
 use crate::loops;
+use crate::plan::Profile;
 
 /// The most lines of source that are shown for one loop.
 const MAX_EXCERPT_LINES: u32 = 60;
@@ -34,16 +37,21 @@ pub struct SourceLoop<'a> {
 }
 
 impl SourceFile {
-    pub(super) fn read_c(path: &Path, options: &c::Options) -> Result<Self, InputError> {
-        let (text, source) = (read_text(path).unwrap_or_default(), c::read(path, options)?);
-        // The IR stands in for the headers and macros.
-        let hash = xxh3_64(format!("{text}{:?}", source.module).as_bytes());
+    pub(super) fn read(path: &Path, format: Format, options: &ReadOptions) -> Result<Self, InputError> {
+        let (mut source, text, hash);
+        if format == Format::C {
+            // The text is only for show; the preprocessor copes with comments that are not UTF-8.
+            (text, source) = (read_text(path).unwrap_or_default(), c::read(path, &options.c)?);
+            // The IR stands in for the headers and macros.
+            hash = xxh3_64(format!("{text}{:?}", source.module).as_bytes());
+        } else {
+            text = read_text(path)?;
+            (source, hash) = (llvm::parse(&text, path)?, xxh3_64(text.as_bytes()));
+        }
+        if let Some(driver) = &options.profile {
+            profile(&mut source, path, driver)?;
+        }
         Ok(Self { source, hash, text })
-    }
-
-    pub(super) fn read_llvm(path: &Path) -> Result<Self, InputError> {
-        let text = read_text(path)?;
-        Ok(Self { source: llvm::parse(&text, path)?, hash: xxh3_64(text.as_bytes()), text })
     }
 
     /// The innermost loops of one of its functions, by line.
@@ -58,6 +66,23 @@ impl SourceFile {
         loops.sort_by_cached_key(SourceLoop::line);
         loops
     }
+}
+
+/// Runs `driver`, and gives the branches the odds that they had.
+fn profile(source: &mut Source, path: &Path, driver: &str) -> Result<(), InputError> {
+    let Some(function) = source.module.function_named(driver) else {
+        source.notes.push(format!("note: {}: not profiled, as it does not define `{driver}`", path.display()));
+        return Ok(());
+    };
+    let fault = |why: String| InputError::at_line(path, function.line, format!("cannot profile `{driver}`: {why}"));
+    if !function.params.is_empty() {
+        return Err(fault("it takes arguments".into()));
+    }
+    let mut profile = Profile::new(&source.module);
+    let run = Memory::new(&source.module).and_then(|mut memory| profile.run(driver, &[], &mut memory));
+    run.map_err(|trap| fault(trap.to_string()))?;
+    profile.apply(&mut source.module);
+    Ok(())
 }
 
 impl SourceLoop<'_> {

@@ -17,6 +17,8 @@ pub struct ReadOptions {
     pub resources: Vec<PathBuf>,
     /// Settings for the C preprocessor.
     pub c: c::Options,
+    /// A function with no arguments, which is run to count the branches of the file that defines it.
+    pub profile: Option<String>,
 }
 
 /// A piece of input that is read in one go: a source file, a line of a `.jsonl` file, a graph with one model.
@@ -29,8 +31,7 @@ pub struct Unit<'a> {
 }
 
 enum Piece<'a> {
-    C(&'a c::Options, Baton<UniqueNames>),
-    Llvm(Baton<UniqueNames>),
+    Source(Format, &'a ReadOptions, Baton<UniqueNames>),
     Json(json::Record),
     GraphMl(graphml::Pair),
     Ssp,
@@ -61,8 +62,7 @@ fn one(piece: Piece<'_>) -> Pieces<'_> {
 
 fn pieces<'a>(path: &Path, options: &'a ReadOptions, names: &mut Relay<UniqueNames>) -> Result<Pieces<'a>, InputError> {
     Ok(match Format::of(path)? {
-        Format::C => one(Piece::C(&options.c, names.baton())),
-        Format::Llvm => one(Piece::Llvm(names.baton())),
+        format @ (Format::C | Format::Llvm) => one(Piece::Source(format, options, names.baton())),
         Format::Json => {
             let mut records = json::records(path).peekable();
             records.peek().ok_or_else(|| InputError::in_file(path, "the file holds no problem"))?;
@@ -97,10 +97,9 @@ impl Piece<'_> {
     /// A source file is kept in `keeper`, since its loops borrow from it.
     fn read<'a>(self, file: &Arc<Path>, keeper: &'a mut Option<SourceFile>) -> Result<Read<'a>, InputError> {
         let subjects = match self {
-            Piece::C(options, names) => {
-                return Ok(loops(keeper.insert(SourceFile::read_c(file, options)?), file, names));
+            Piece::Source(format, options, names) => {
+                return Ok(loops(keeper.insert(SourceFile::read(file, format, options)?), file, names));
             }
-            Piece::Llvm(names) => return Ok(loops(keeper.insert(SourceFile::read_llvm(file)?), file, names)),
             Piece::Json(record) => {
                 let subject = |problem| Subject::of_problem(file, problem, xxh3_64(record.text.as_bytes()));
                 let subject = record.parse().map_or_else(|bad| Subject::bad(file, bad), subject);

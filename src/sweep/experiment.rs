@@ -49,6 +49,8 @@ pub struct Experiment {
     pub mispredict_rates: Vec<f64>,
     /// Values of `--registers`.
     pub registers: Vec<Scalar>,
+    /// As `--profile`.
+    pub profile: Option<String>,
     /// As `--trip-count`.
     pub trip_count: Option<u32>,
     /// As `--max-code-size`.
@@ -146,7 +148,7 @@ impl Experiment {
     /// What the readers need to know.
     pub fn read_options(&self) -> ReadOptions {
         let c = c::Options { defines: self.defines.clone(), include_dirs: self.include_dirs.clone() };
-        ReadOptions { resources: self.resources.clone(), c }
+        ReadOptions { resources: self.resources.clone(), c, profile: self.profile.clone() }
     }
 
     /// The input files, with patterns expanded and folders searched.

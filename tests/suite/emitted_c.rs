@@ -23,7 +23,7 @@ pub fn configuration([machine, scheduler, jam, unroll, select]: [&str; 5]) -> (S
     // Proofs are not what is being tested.
     let effort = if scheduler == "auto" { 0.01 } else { 1.0 };
     let solver = Schedulers::default().solver(scheduler, None, Options { effort, ..Options::default() }).unwrap();
-    (Setting { target, policy: Policy { jam, unroll, select, ..Policy::default() } }, solver)
+    (Setting { target, policy: Policy { jam, unroll, select, ..Policy::default() }, rational: false }, solver)
 }
 
 /// Asserts that each file's emitted C does what the interpreter does. Returns the files whose kernels never ran.

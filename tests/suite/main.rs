@@ -8,6 +8,7 @@ mod llvm_frontend;
 mod mutation;
 mod native;
 mod random_loops;
+mod mutated_problems;
 mod schedule;
 mod sources;
 mod support;

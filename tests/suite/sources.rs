@@ -81,6 +81,24 @@ fn a_machine_sweep_has_a_pareto_front_and_notices_a_changed_header() {
 }
 
 #[test]
+fn a_profile_turns_a_rare_condition_into_a_branch() {
+    let source = "\
+int data[1000];
+__attribute__((noinline)) int fold(const int *a, int n, int s) {
+    for (int i = 0; i < n; i++)
+        if (a[i] < 0) s = s * s * s * a[i];
+    return s;
+}
+int train(void) { data[500] = -1; return fold(data, 1000, 3); }
+";
+    let scratch = Scratch::new();
+    scratch.write("fold.c", source);
+    let form = |flags| scratch.modsched(&format!("schedule fold.c --loop fold --format json {flags}")).rows()[0]["selects"][0]["form"].clone();
+    assert_eq!([form("--unroll off"), form("--unroll off --profile train")], ["cmov", "branch"]);
+    assert!(scratch.modsched("schedule fold.c --profile fold").stderr.contains("it takes arguments"));
+}
+
+#[test]
 fn unpack_writes_the_bundled_files_and_keeps_the_users() {
     let scratch = Scratch::new();
     std::fs::create_dir(scratch.path("reports")).unwrap();

@@ -49,7 +49,7 @@ impl Row {
         (row, solved)
     }
 
-    fn fill_setting(&mut self, Setting { target, policy }: &Setting) {
+    fn fill_setting(&mut self, Setting { target, policy, .. }: &Setting) {
         self.machine = target.machine.name.clone();
         (self.jam_policy, self.unroll_policy) = (policy.jam.to_string(), policy.unroll.to_string());
         (self.select_policy, self.mispredict_rate) = (policy.select.to_string(), policy.mispredict_rate);
@@ -58,6 +58,8 @@ impl Row {
     fn fill_plan(&mut self, plan: &Plan) {
         (self.jam, self.unroll) = (Some(plan.jam), Some(plan.unroll));
         let selects = plan.selects.iter().map(|select| Select { line: select.line, form: select.form.to_string() });
+        let flips = plan.selects.iter().filter_map(|select| Some(format!("{}:{:.4}", select.line, select.flips_at?)));
+        self.flips_at = flips.collect::<Vec<_>>().join(" ");
         self.selects = Some(selects.collect());
     }
 

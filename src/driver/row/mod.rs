@@ -145,6 +145,8 @@ row! {
     untransformed_cost: Option<f64>,
     /// The form of each group of selects.
     selects: Option<Vec<Select>>,
+    /// For each group that was costed, its line and the mispredict rate below which a branch is faster.
+    flips_at: String,
     /// The registers used, over all files.
     registers_used: Option<u32>,
     /// The ops in a pass that spill or reload.
