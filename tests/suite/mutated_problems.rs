@@ -53,7 +53,15 @@ fn damaged_forms(problem: &Problem, scratch: &Scratch, rng: &mut Rng) -> Vec<Res
 #[test]
 fn damaged_files_never_panic() {
     let cases = std::env::var("MODSCHED_MUTATIONS").map_or(300, |cases| cases.parse().unwrap());
-    let shape = Shape { ops: 1..=7, fan_in: 1.5, reach: 4, recurrences: 0.4, cycle_ops: 3, max_distance: 2, tables: Tables::Gapped };
+    let shape = Shape {
+        ops: 1..=7,
+        fan_in: 1.5,
+        reach: 4,
+        recurrences: 0.4,
+        cycle_ops: 3,
+        max_distance: 2,
+        tables: Tables::Gapped,
+    };
     let (scratch, options) = (Scratch::new(), Options { effort: 0.1, max_ii: Some(300), ..Options::default() });
     let (mut scheduled, mut refused) = (0, 0);
     for case in 0..cases {

@@ -93,7 +93,10 @@ int train(void) { data[500] = -1; return fold(data, 1000, 3); }
 ";
     let scratch = Scratch::new();
     scratch.write("fold.c", source);
-    let form = |flags| scratch.modsched(&format!("schedule fold.c --loop fold --format json {flags}")).rows()[0]["selects"][0]["form"].clone();
+    let form = |flags| {
+        scratch.modsched(&format!("schedule fold.c --loop fold --format json {flags}")).rows()[0]["selects"][0]["form"]
+            .clone()
+    };
     assert_eq!([form("--unroll off"), form("--unroll off --profile train")], ["cmov", "branch"]);
     assert!(scratch.modsched("schedule fold.c --profile fold").stderr.contains("it takes arguments"));
 }
