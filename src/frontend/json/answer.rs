@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::document::Entries;
 use super::read::describe;
+use super::whole::Whole;
 use crate::problem::{Cycle, Problem, Schedule};
 
 /// A schedule, or the lack of one. Other members of the object are ignored, so that a result is an answer too.
@@ -16,9 +17,9 @@ pub struct Answer<'a> {
     /// How long the scheduler says that it took.
     pub time_us: Option<f64>,
     status: Option<String>,
-    ii: Option<u32>,
+    ii: Option<Whole<u32>>,
     #[serde(borrow)]
-    times: Option<Entries<'a, Cycle>>,
+    times: Option<Entries<'a, Whole<Cycle>>>,
 }
 
 impl<'a> Answer<'a> {
@@ -30,12 +31,12 @@ impl<'a> Answer<'a> {
     /// The schedule, unchecked, or `None` if the status is `failed`. An error continues "the answer ...".
     pub fn schedule(&self, problem: &Problem) -> Result<Option<Schedule>, String> {
         let (ii, entries) = match (self.ii, &self.times, self.status.as_deref()) {
-            (Some(ii), Some(times), _) => (ii, &times.0),
+            (Some(Whole(ii)), Some(times), _) => (ii, &times.0),
             (None, None, Some("failed")) => return Ok(None),
             _ => return Err("has neither `ii` and `times` nor the `status` `failed`".into()),
         };
         let mut by_name = FxHashMap::default();
-        if let Some((name, _)) = entries.iter().find(|(name, time)| by_name.insert(&**name, *time).is_some()) {
+        if let Some((name, _)) = entries.iter().find(|(name, time)| by_name.insert(&**name, time.0).is_some()) {
             return Err(format!("gives op `{}` two times", &**name));
         }
         let mut take = |name: &str| by_name.remove(name).ok_or_else(|| format!("gives op `{name}` no time"));

@@ -7,20 +7,22 @@ use std::marker::PhantomData;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::whole::{Whole, whole};
+
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a problem object")]
 pub struct Document<'a> {
     #[serde(rename = "$schema", skip_serializing)]
     pub _schema: Option<String>,
-    pub version: Option<u64>,
+    pub version: Option<Whole<u64>>,
     #[serde(borrow)]
     pub name: Option<Name<'a>>,
     #[serde(borrow, default)]
-    pub resources: Entries<'a, u32>,
+    pub resources: Entries<'a, Whole<u32>>,
     #[serde(borrow, default, skip_serializing_if = "Entries::is_empty")]
-    pub register_files: Entries<'a, Option<u32>>,
+    pub register_files: Entries<'a, Option<Whole<u32>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_stages: Option<u32>,
+    pub max_stages: Option<Whole<u32>>,
     #[serde(borrow)]
     pub classes: Entries<'a, Class<'a>>,
     #[serde(borrow)]
@@ -32,12 +34,12 @@ pub struct Document<'a> {
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a class object")]
 pub struct Class<'a> {
-    #[serde(default = "one")]
+    #[serde(default = "one", deserialize_with = "whole")]
     pub latency: u32,
     #[serde(borrow, default)]
     pub uses: Vec<Use<'a>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub bad_iis: Vec<u32>,
+    pub bad_iis: Vec<Whole<u32>>,
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     pub register_file: Option<Name<'a>>,
 }
@@ -47,11 +49,11 @@ pub struct Class<'a> {
 pub struct Use<'a> {
     #[serde(borrow)]
     pub resource: Name<'a>,
-    #[serde(default, skip_serializing_if = "is::<0>")]
+    #[serde(default, deserialize_with = "whole", skip_serializing_if = "is::<0>")]
     pub start: u32,
-    #[serde(default = "one", skip_serializing_if = "is::<1>")]
+    #[serde(default = "one", deserialize_with = "whole", skip_serializing_if = "is::<1>")]
     pub cycles: u32,
-    #[serde(default = "one", skip_serializing_if = "is::<1>")]
+    #[serde(default = "one", deserialize_with = "whole", skip_serializing_if = "is::<1>")]
     pub units: u32,
 }
 
@@ -71,8 +73,9 @@ pub struct Edge<'a> {
     pub from: Name<'a>,
     #[serde(borrow)]
     pub to: Name<'a>,
+    #[serde(deserialize_with = "whole")]
     pub latency: i32,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub distance: u32,
     #[serde(default, with = "EdgeKind")]
     pub kind: crate::problem::EdgeKind,
@@ -81,7 +84,9 @@ pub struct Edge<'a> {
 #[derive(Deserialize, Serialize)]
 #[serde(remote = "crate::problem::EdgeKind", rename_all = "lowercase")]
 enum EdgeKind {
+    #[serde(alias = "Data", alias = "DATA")]
     Data,
+    #[serde(alias = "Order", alias = "ORDER")]
     Order,
 }
 

@@ -16,6 +16,7 @@ mod read;
 mod records;
 #[cfg(test)]
 mod tests;
+mod whole;
 mod write;
 
 pub use answer::Answer;

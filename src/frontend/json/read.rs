@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::document::{self, Document, Entries};
+use super::whole::Whole;
 use crate::frontend::{BadProblem, place_name};
 use crate::input::{InputError, check_version, line_at};
 use crate::problem::{Class, Edge, Entity, Invalid, Op, Problem, RegisterFile, RegisterFileId};
@@ -46,8 +47,7 @@ struct Header {
 pub(super) fn describe(error: &serde_json::Error) -> String {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    let cause = cause.replace("expected u32", "expected a whole number from 0 to 4294967295");
-    format!("{} (column {})", cause.replace("expected i32", "expected a whole number of 32 bits"), error.column())
+    format!("{cause} (column {})", error.column())
 }
 
 /// Finds an entity by reading the text again, so that a good problem pays nothing for positions.
@@ -110,8 +110,9 @@ impl<'a> Names<'a> {
 }
 
 fn resolve(document: &Document, mut problem: Problem) -> Result<Problem, Invalid> {
-    check_version("problem", document.version).map_err(|message| Invalid { entity: Entity::Problem, message })?;
-    problem.max_stages = document.max_stages;
+    check_version("problem", document.version.map(|version| version.0))
+        .map_err(|message| Invalid { entity: Entity::Problem, message })?;
+    problem.max_stages = document.max_stages.map(|stages| stages.0);
     resolve_machine(document, &mut problem)?;
     resolve_graph(document, &mut problem)?;
     problem.validate()?;
@@ -121,10 +122,13 @@ fn resolve(document: &Document, mut problem: Problem) -> Result<Problem, Invalid
 fn resolve_machine(document: &Document, problem: &mut Problem) -> Result<(), Invalid> {
     let resources = Names::of_keys("resource", &document.resources, |at| Entity::Resource(at.into()))?;
     let files = Names::of_keys("register file", &document.register_files, |_| Entity::Problem)?;
-    let resource = |(name, count): &(document::Name, u32)| Resource { name: name.to_string(), count: *count };
+    let resource = |(name, Whole(count)): &(document::Name, _)| Resource { name: name.to_string(), count: *count };
     problem.resources = document.resources.0.iter().map(resource).collect();
     if !document.register_files.0.is_empty() {
-        let file = |(name, limit): &(document::Name, _)| RegisterFile { name: name.to_string(), limit: *limit };
+        let file = |(name, limit): &(document::Name, Option<Whole<_>>)| RegisterFile {
+            name: name.to_string(),
+            limit: limit.map(|limit| limit.0),
+        };
         problem.register_files = document.register_files.0.iter().map(file).collect();
     }
     for (name, class) in &document.classes.0 {
@@ -137,7 +141,7 @@ fn resolve_machine(document: &Document, problem: &mut Problem) -> Result<(), Inv
             None | Some(RegisterFile::DEFAULT_NAME) => default_file(&files, problem),
             Some(file) => files.find(file, entity, user)?,
         };
-        let bad_iis = class.bad_iis.clone();
+        let bad_iis = class.bad_iis.iter().map(|ii| ii.0).collect();
         problem.classes.push(Class { bad_iis, register_file, ..Class::new(&**name, class.latency, table) });
     }
     Ok(())

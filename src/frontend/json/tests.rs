@@ -35,6 +35,11 @@ fn defaults_are_filled_in_and_writing_loses_nothing() {
 }
 
 #[test]
+fn numbers_may_have_a_point_and_kinds_capitals() {
+    assert_eq!(read(&DOT.replace(": 1", ": 1.0").replace("-3", "-3e0").replace("order", "ORDER")), read(DOT));
+}
+
+#[test]
 fn errors_name_the_line_and_the_thing_at_fault() {
     for (good, bad, expected) in [
         (r#""fpu": 1}"#, r#""mem": 1}"#, "in.json:3: duplicate resource name `mem`"),
@@ -45,6 +50,7 @@ fn errors_name_the_line_and_the_thing_at_fault() {
         (r#""distance""#, r#""dist""#, "in.json:10: unknown field `dist`"),
         (r#""kind": "order""#, r#""latency": 1"#, "in.json:10: duplicate field `latency`"),
         (r#""cycles": 2"#, r#""units": 2"#, "in.json:8: op `é` of class `fma` needs 2 units"),
+        ("-3", "2.5", "in.json:9: invalid value: floating point `2.5`"),
         ("-3", "99999999999", "in.json:9: invalid value: integer `99999999999`"),
         (r#""max_stages": 5"#, r#""version": 2, "new": 1"#, "in.json:1: this is version 2"),
     ] {

@@ -1,6 +1,7 @@
 //! From a [`Problem`] to one line of JSON.
 
 use super::document::{self, Document, Entries};
+use super::whole::Whole;
 use crate::problem::{Class, Edge, Op, Problem, RegisterFile};
 use crate::resources::Use;
 
@@ -15,11 +16,13 @@ pub fn to_string(problem: &Problem) -> String {
     };
     let document = Document {
         _schema: None,
-        version: Some(1),
+        version: Some(Whole(1)),
         name: Some((&problem.name).into()),
-        resources: Entries(problem.resources.iter().map(|each| ((&each.name).into(), each.count)).collect()),
-        register_files: Entries(files.iter().filter(|_| !implied).map(|f| ((&f.name).into(), f.limit)).collect()),
-        max_stages: problem.max_stages,
+        resources: Entries(problem.resources.iter().map(|each| ((&each.name).into(), Whole(each.count))).collect()),
+        register_files: Entries(
+            files.iter().filter(|_| !implied).map(|f| ((&f.name).into(), f.limit.map(Whole))).collect(),
+        ),
+        max_stages: problem.max_stages.map(Whole),
         classes: Entries(problem.classes.iter().map(|each| ((&each.name).into(), class(problem, each))).collect()),
         ops: problem.ops.iter().map(op).collect(),
         edges: problem.edges.iter().map(edge).collect(),
@@ -36,7 +39,7 @@ fn class<'a>(problem: &'a Problem, class: &'a Class) -> document::Class<'a> {
     document::Class {
         latency: class.latency,
         uses: class.table.uses.iter().map(held).collect(),
-        bad_iis: class.bad_iis.clone(),
+        bad_iis: class.bad_iis.iter().copied().map(Whole).collect(),
         register_file: (file != RegisterFile::DEFAULT_NAME).then(|| file.into()),
     }
 }

@@ -8,10 +8,10 @@ use super::Fault;
 
 #[derive(Clone, Copy, Debug, Logos, PartialEq, Eq)]
 #[logos(skip r"\s+")]
-#[logos(skip(r"//[^\n]*", allow_greedy = true))]
+#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
 pub enum Token {
     /// Divides a test file into separate inputs.
-    #[regex(r"// -----[ \t\r]*", priority = 100)]
+    #[regex(r"// -----[ \t]*", priority = 100)]
     Split,
     #[regex(r"[#!]?[A-Za-z_][A-Za-z0-9_$.]*")]
     Word,
