@@ -153,9 +153,9 @@ impl Command {
 fn listing(subject: &Subject, Single { setting, solver, .. }: &Single) -> Result<String, Unsolved> {
     let prepared = subject.prepare(setting)?;
     match prepared.solve(solver)? {
-        Solved::Pipelined(_, pipelines) => Ok(pipelines
+        Solved::Pipelined(plan, pipelines) => Ok(pipelines
             .iter()
-            .map(|pipeline| format!("{}\n", Listing::new(pipeline, &setting.target.machine)))
+            .map(|pipeline| format!("{}\n", Listing::new(pipeline, plan.function(), &setting.target.machine)))
             .collect()),
         Solved::Unfitted(_, unfitted) => Err(Unsolved::Skipped(unfitted.reason)),
         Solved::Problem(..) => {

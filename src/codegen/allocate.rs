@@ -8,7 +8,7 @@ use std::fmt;
 use index_vec::{IndexVec, index_vec};
 
 use super::{Form, Shape};
-use crate::lower::{File, Lowered, Source};
+use crate::lower::{File, Lowered, MachineOp, Source};
 use crate::problem::OpId;
 use crate::resources::Machine;
 use crate::resources::machine::LoopControl;
@@ -211,7 +211,7 @@ impl Life {
 
 fn lives(lowered: &Lowered, shape: &Shape, machine: &Machine) -> [Vec<Life>; File::ALL.len()] {
     let moment = |time| Moment::new(time, shape.ii);
-    let life = |(id, op): (OpId, &crate::lower::MachineOp)| {
+    let life = |(id, op): (OpId, &MachineOp)| {
         let (issued, written) = (shape.times[id], shape.times[id] + u64::from(op.done_at(machine)));
         Life {
             op: id,

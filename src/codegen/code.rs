@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
-use super::{Form, Pipeline, Register, units};
+use super::{Form, Pending, Pipeline, Register, units};
 use crate::loops::body::InvariantId;
 use crate::lower::{Action, Source};
 use crate::problem::OpId;
@@ -125,7 +125,7 @@ struct Writer<'a> {
     machine: &'a Machine,
     /// The ops as the kernel lists them.
     order: Vec<OpId>,
-    drains: IndexVec<OpId, Option<Vec<(OpId, u64, u64)>>>,
+    drains: IndexVec<OpId, Option<Vec<Pending>>>,
 }
 
 impl Writer<'_> {
@@ -163,10 +163,11 @@ impl Writer<'_> {
         Block { cycles: shape.ii, instructions: self.order.iter().copied().filter(runs).map(instruction).collect() }
     }
 
-    fn drain(&self, pending: &[(OpId, u64, u64)], pass: u64, stage: u64, part: Part) -> Block {
-        let begun = pending.iter().filter(|&&(_, older, _)| part != Part::Prologue || stage + older <= pass);
-        let mut instructions: Vec<Instruction> =
-            begun.map(|&(op, older, cycle)| self.instruction(op, pass, stage + older, cycle as u32)).collect();
+    fn drain(&self, pending: &[Pending], pass: u64, stage: u64, part: Part) -> Block {
+        let begun = pending.iter().filter(|at| part != Part::Prologue || stage + at.older <= pass);
+        let mut instructions: Vec<Instruction> = begun
+            .map(|&Pending { op, older, cycle }| self.instruction(op, pass, stage + older, cycle as u32))
+            .collect();
         instructions.sort_by_key(|at| (at.cycle, self.pipeline.lowered.ops[at.op].variant(self.machine).slot));
         Block { cycles: instructions.last().map_or(0, |last| last.cycle + 1), instructions }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::estimate::{sequential_cycles, setup_cycles};
-use super::{Allocation, Form, Shape};
+use super::{Allocation, Form, Pending, Shape};
 use crate::lower::{Action, Lowered};
 use crate::problem::OpId;
 use crate::resources::Machine;
@@ -96,7 +96,7 @@ fn instructions(lowered: &Lowered, shape: &Shape, copies: u64) -> u64 {
     };
     let in_exits = |(check, _)| {
         // In the prologue, the older iterations may not have begun.
-        let stubs = |&(_, older, _): &(OpId, u64, u64)| appearances(check) - older.min(in_prologue(check));
+        let stubs = |pending: &Pending| appearances(check) - pending.older.min(in_prologue(check));
         shape.drain(lowered, check).iter().map(stubs).sum::<u64>()
     };
     lowered.ops.indices().map(appearances).chain(lowered.checks().map(in_exits)).sum()

@@ -3,23 +3,24 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Block, Code, Form, Instruction, Pipeline, Place};
-use crate::ir::Datum;
+use crate::ir::{Datum, Function, ValueId};
 use crate::loops::body::{InvariantId, InvariantKind};
-use crate::lower::{Access, Action, AddressForm, File, Output};
+use crate::lower::{Access, Action, AddressForm, Exit, File, Output};
 use crate::modulo::Status;
-use crate::resources::Machine;
+use crate::resources::{Machine, Resource};
 
 /// Prints as the listing of one loop.
 pub struct Listing<'a> {
     pipeline: &'a Pipeline,
+    function: &'a Function,
     machine: &'a Machine,
     code: Code,
 }
 
 impl<'a> Listing<'a> {
-    /// The listing of `pipeline`, which was made for `machine`.
-    pub fn new(pipeline: &'a Pipeline, machine: &'a Machine) -> Self {
-        Self { pipeline, machine, code: Code::new(pipeline, machine) }
+    /// The listing of `pipeline`, which was made for a loop of `function` and for `machine`.
+    pub fn new(pipeline: &'a Pipeline, function: &'a Function, machine: &'a Machine) -> Self {
+        Self { pipeline, function, machine, code: Code::new(pipeline, machine) }
     }
 
     fn header(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -45,11 +46,17 @@ impl<'a> Listing<'a> {
 
     fn resource_use(&self) -> String {
         let problem = &self.pipeline.lowered.problem;
-        let share = |(id, resource): (_, &crate::resources::Resource)| {
+        let share = |(id, resource): (_, &Resource)| {
             let held: u64 = problem.ops.indices().map(|op| problem.class_of(op).table.total(id)).sum();
             format!("{} {held}/{}", resource.name, u64::from(resource.count) * u64::from(self.pipeline.shape.ii))
         };
         problem.resources.iter_enumerated().map(share).collect::<Vec<_>>().join(", ")
+    }
+
+    /// As `emit --as ir` prints it.
+    fn value(&self, value: ValueId) -> String {
+        let name = self.function[value].name.as_ref();
+        name.map_or_else(|| value.to_string(), |name| format!("{}.{}", name.escape_debug(), value.index()))
     }
 
     /// A constant by its value, and any other invariant by its name.
@@ -65,7 +72,7 @@ impl<'a> Listing<'a> {
             InvariantKind::Const(vector) => {
                 format!("<{}>", vector.lanes().iter().map(lane).collect::<Vec<_>>().join(", "))
             }
-            InvariantKind::Value(value) => value.to_string(),
+            InvariantKind::Value(value) => self.value(*value),
             _ => id.to_string(),
         }
     }
@@ -169,7 +176,7 @@ impl<'a> Listing<'a> {
         idle(f, next, block.cycles)
     }
 
-    fn resume(&self, f: &mut Formatter<'_>, exit: &crate::lower::Exit, saved: &[Place]) -> fmt::Result {
+    fn resume(&self, f: &mut Formatter<'_>, exit: &Exit, saved: &[Place]) -> fmt::Result {
         for &(value, output) in &exit.bindings {
             let text = match output {
                 Output::Invariant(id) => self.invariant(id),
@@ -178,7 +185,7 @@ impl<'a> Listing<'a> {
                 }
                 Output::Input(index) => self.place(saved[index]),
             };
-            writeln!(f, "        {value} = {text}")?;
+            writeln!(f, "        {} = {text}", self.value(value))?;
         }
         writeln!(f, "        goto plain at {}+{}", exit.block, exit.position)
     }
@@ -257,8 +264,10 @@ impl Display for Listing<'_> {
         }
         for (index, check) in exits.into_iter().enumerate() {
             if let (Some(drain), Action::Check { exit, .. }) = (&check.drain, &lowered.ops[check.op].action) {
-                writeln!(f, "; exit.{index} hands on the registers as they were when its check issued")?;
                 self.block(f, &format!("exit.{index}"), drain, &mut Vec::new())?;
+                if check.inputs.len() > 1 && !drain.instructions.is_empty() {
+                    writeln!(f, "        ; registers as they were at the check")?;
+                }
                 self.resume(f, exit, &check.inputs)?;
             }
         }

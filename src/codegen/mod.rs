@@ -21,7 +21,7 @@ pub use cost::Cost;
 pub use estimate::block_cycles;
 pub use fit::{PipelineError, Unfitted, pipeline};
 pub use listing::Listing;
-pub use shape::{Form, Shape};
+pub use shape::{Form, Pending, Shape};
 pub use simulator::{Fault, LoopRun, Program, Run};
 
 use crate::lower::Lowered;

@@ -4,6 +4,7 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::{Allocation, Shape};
+use crate::ir::Type;
 use crate::loops::body::InvariantId;
 use crate::lower::{Action, AddressForm, File, Lowered, Source, memory_operation};
 use crate::problem::OpId;
@@ -91,7 +92,7 @@ impl<'a> Pressure<'a> {
         pressure
     }
 
-    fn reload_latency(&self, ty: crate::ir::Type) -> u64 {
+    fn reload_latency(&self, ty: Type) -> u64 {
         let class = self.machine.class_of(memory_operation(ty, true));
         class.map_or(1, |class| self.machine.classes[class].timing.result.into())
     }

@@ -31,6 +31,17 @@ pub struct Shape {
     pub form: Form,
 }
 
+/// An op that has still to issue when a check fails.
+#[derive(Clone, Copy, Debug)]
+pub struct Pending {
+    /// The op.
+    pub op: OpId,
+    /// How many iterations before the check's it belongs to.
+    pub older: u64,
+    /// When it issues, counted from the cycle after the check.
+    pub cycle: u64,
+}
+
 impl Shape {
     /// The form is [`Form::Explicit`] until registers are allocated.
     pub(super) fn new(lowered: &Lowered, schedule: &Schedule, machine: &Machine) -> Self {
@@ -58,20 +69,24 @@ impl Shape {
     }
 
     /// The ops that still have to issue when `check` fails, in order of time: those before it in program order,
-    /// as far as the last store. Each comes with how many iterations older it is, and its cycle after the check's.
-    pub fn drain(&self, lowered: &Lowered, check: OpId) -> Vec<(OpId, u64, u64)> {
+    /// as far as the last store.
+    pub fn drain(&self, lowered: &Lowered, check: OpId) -> Vec<Pending> {
         let ii = u64::from(self.ii);
         let mut pending = Vec::new();
         for (id, op) in lowered.ops.iter_enumerated().filter(|(id, _)| self.times[*id] > self.times[check]) {
             let after = self.times[id] - self.times[check] - 1;
             if !matches!(op.action, Action::Check { .. } | Action::Repeat { .. }) {
-                pending.extend((u64::from(id > check)..=after / ii).map(|older| (id, older, after - older * ii)));
+                pending.extend((u64::from(id > check)..=after / ii).map(|older| Pending {
+                    op: id,
+                    older,
+                    cycle: after - older * ii,
+                }));
             }
         }
-        let stores = pending.iter().filter(|(op, ..)| matches!(lowered.ops[*op].action, Action::Store(_)));
-        let last = stores.map(|&(.., cycle)| cycle).max();
-        pending.retain(|&(.., cycle)| Some(cycle) <= last);
-        pending.sort_unstable_by_key(|&(op, older, cycle)| (cycle, std::cmp::Reverse(older), op));
+        let stores = pending.iter().filter(|at| matches!(lowered.ops[at.op].action, Action::Store(_)));
+        let last = stores.map(|at| at.cycle).max();
+        pending.retain(|at| Some(at.cycle) <= last);
+        pending.sort_unstable_by_key(|at| (at.cycle, std::cmp::Reverse(at.older), at.op));
         pending
     }
 }

@@ -311,7 +311,7 @@ impl PipelineWriter<'_, '_> {
         });
         self.hand_over(exit, &inputs, iteration);
         let newest = self.newest.clone();
-        for (pending, older, _) in shape.drain(lowered, op) {
+        for crate::codegen::Pending { op: pending, older, .. } in shape.drain(lowered, op) {
             if pass - stage >= older as i64 && self.order.contains(&pending) {
                 self.operation(pending, pass - stage - older as i64);
             }

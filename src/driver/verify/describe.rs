@@ -2,7 +2,7 @@
 
 use super::memory::Origin;
 use super::world::{Invention, World};
-use crate::ir::{Datum, Function, Module, Type};
+use crate::ir::{Datum, Function, Module, Param, Type};
 
 /// How many values of one object are shown.
 const SHOWN: usize = 24;
@@ -52,7 +52,7 @@ impl Names<'_> {
     /// The arguments, then what was read from each object, then what unknown functions returned.
     pub fn input(&self, args: &[Datum]) -> Vec<String> {
         let argument = |(index, datum)| {
-            let param: &crate::ir::Param = &self.function.params[index];
+            let param: &Param = &self.function.params[index];
             format!("{} = {}", self.parameter(index), self.value(self.function[param.value].ty, datum))
         };
         let mut lines: Vec<String> = args.iter().enumerate().map(argument).collect();

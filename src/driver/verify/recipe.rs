@@ -6,6 +6,9 @@ use fastrand::Rng;
 
 use crate::ir::Type;
 
+/// The most instructions that any run gets.
+pub(super) const MOST_FUEL: u64 = 600_000;
+
 /// Identifies an argument, a place in memory or a call's result by the path to it, whatever its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Site(u64);
@@ -82,11 +85,20 @@ pub(super) struct Recipe {
     pub surroundings: Surroundings,
     pub data: Data,
     pub chosen: BTreeMap<Site, Choice>,
+    /// The instructions after which the run is given up.
+    pub fuel: u64,
 }
 
 impl Recipe {
     pub fn plain(size: i64) -> Self {
-        Self { seed: 0, size, surroundings: Surroundings::Uniform, data: Data::Small, chosen: BTreeMap::new() }
+        Self {
+            seed: 0,
+            size,
+            surroundings: Surroundings::Uniform,
+            data: Data::Small,
+            chosen: BTreeMap::new(),
+            fuel: MOST_FUEL,
+        }
     }
 
     /// The bits of a number that is read outside the loop, where it may steer control.

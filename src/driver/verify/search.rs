@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::recipe::{Choice, Data, Recipe, Site, Surroundings};
+use super::recipe::{Choice, Data, MOST_FUEL, Recipe, Site, Surroundings};
 use super::shrink::shrink;
 use super::trial::{Compared, Reference, Trial};
 use super::{Counterexample, Coverage, Verdict};
+use crate::codegen::Pipeline;
 use crate::ir::Opcode;
 
 /// Sizes past the small ones.
@@ -15,6 +16,8 @@ const LARGE_SIZES: [i64; 3] = [64, 101, 257];
 /// The most recipes that are tried on the way to the pipeline, and the most instructions that they may run.
 const CLIMB_STEPS: u32 = 3_000;
 const CLIMB_WORK: u64 = 4_000_000;
+/// The fewest instructions that a recipe gets.
+const LEAST_FUEL: u64 = 12_000;
 /// The instructions after which any other phase of the search ends.
 const PHASE_WORK: u64 = 1_500_000;
 /// How many of the first and of the last values read are tried as what sets the trip count, and how many are swept.
@@ -42,6 +45,8 @@ struct Tried {
     progress: Progress,
     /// The longest run of the loop, if the input was valid.
     longest: Option<u64>,
+    /// The instructions that a similar recipe deserves. Many never end.
+    fuel: u64,
     /// In the order in which they were read.
     controls: Vec<Control>,
     /// The objects that the loop touches and that may overlap, with the size of its accesses.
@@ -85,7 +90,7 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(trial: &'a Trial<'a>) -> Self {
-        let depth = |pipeline: &crate::codegen::Pipeline| {
+        let depth = |pipeline: &Pipeline| {
             (pipeline.shape.stages + u64::from(pipeline.allocation.kernel_unroll) + 1)
                 * u64::from(pipeline.lowered.unroll)
         };
@@ -111,7 +116,8 @@ impl<'a> Search<'a> {
     }
 
     fn explore(&mut self) -> Result<(), Box<Failure>> {
-        let base = self.climb()?;
+        let mut base = self.climb()?;
+        base.recipe.fuel = (base.fuel * 4).min(MOST_FUEL);
         if base.progress.nearness.0 > 0 {
             return Ok(());
         }
@@ -184,7 +190,7 @@ impl<'a> Search<'a> {
             {
                 break;
             }
-            let recipe = self.mutation(&best);
+            let recipe = Recipe { fuel: if step % 64 == 0 { MOST_FUEL } else { best.fuel }, ..self.mutation(&best) };
             let next = self.attempt(recipe)?;
 
             if next.progress > best.progress || next.progress == best.progress && !entered && self.random.bool() {
@@ -239,7 +245,7 @@ impl<'a> Search<'a> {
     fn variation(&mut self, base: &Tried, index: u64) -> Recipe {
         let random = &mut self.random;
         let data = if random.u32(..4) == 0 { base.recipe.data } else { Data::ALL[random.usize(..Data::ALL.len())] };
-        let size = if index % 2 == 0 { base.recipe.size } else { random.i64(1..=self.small * 2) };
+        let size = if index.is_multiple_of(2) { base.recipe.size } else { random.i64(1..=self.small * 2) };
         let mut recipe = Recipe { size, data, ..base.recipe.clone() };
         if index % 4 == 1 || recipe.surroundings == Surroundings::Uniform {
             recipe.seed = random.u64(..1 << 32);
@@ -247,7 +253,7 @@ impl<'a> Search<'a> {
         if index % 4 == 1 {
             recipe.surroundings = Surroundings::Mixed;
         }
-        if index % 2 == 0 && base.buffers.len() > 1 {
+        if index.is_multiple_of(2) && base.buffers.len() > 1 {
             let later = random.usize(1..base.buffers.len());
             let ((first, first_size), (second, second_size)) =
                 (base.buffers[random.usize(..later)], base.buffers[later]);
@@ -297,7 +303,9 @@ impl<'a> Search<'a> {
         self.work += (reference.work + self.trial.program.function().values.len() as u64 / 8)
             * if run.is_some() { 3 } else { 1 };
         let (controls, buffers) = (controls(&reference), buffers(&reference));
-        Ok(Tried { recipe, progress, longest, controls, buffers })
+        let needed = if run.is_some() { reference.work } else { reference.work_before };
+        let fuel = (needed * 2 + LEAST_FUEL).min(MOST_FUEL);
+        Ok(Tried { recipe, progress, longest, fuel, controls, buffers })
     }
 
     fn obstacle(&self) -> String {

@@ -18,8 +18,7 @@ use crate::ir::{BlockId, Datum, Flow, Function, Type, ValueId};
 
 /// The instructions after which the first run is stopped the next time that it leaves the loop.
 const ENOUGH: u64 = 6_000;
-/// The instructions after which it is given up.
-const TOO_MANY: u64 = 400_000;
+
 /// The instructions that the original gets to reach its end, beyond a multiple of those of the first run.
 const TO_THE_END: u64 = 40_000;
 
@@ -50,6 +49,8 @@ pub(super) struct Reference<'r> {
     pub nearest: u32,
     /// How many values had been made up by then.
     pub inventions_before: usize,
+    /// How many instructions had run by then.
+    pub work_before: u64,
     pub trip_counts: BTreeSet<u64>,
     pub work: u64,
 }
@@ -109,6 +110,7 @@ impl<'a> Trial<'a> {
             stops: 0,
             nearest: self.distance[Function::ENTRY],
             inventions_before: 0,
+            work_before: 0,
             trip_counts: BTreeSet::new(),
             work: 0,
         };
@@ -119,12 +121,12 @@ impl<'a> Trial<'a> {
     fn follow(&self, run: &mut Reference, stop: Option<u64>) -> Result<End, String> {
         run.args = run.world.arguments(self.program.function()).map_err(|trap| trap.to_string())?;
         let mut activation = Activation::new(self.program.module(), self.program.function(), &run.args, &mut run.world);
-        activation.fuel = TOO_MANY;
+        activation.fuel = run.world.recipe.fuel;
         let mut trips = 0;
         loop {
             let is_nearest = self.distance[activation.block()] == run.nearest;
             let step = activation.step(&mut run.world);
-            run.work = TOO_MANY - activation.fuel;
+            run.work = run.world.recipe.fuel - activation.fuel;
             if is_nearest && run.nearest > 0 {
                 run.inventions_before = run.world.inventions.len();
             }
@@ -135,7 +137,10 @@ impl<'a> Trial<'a> {
                 Step::Return(result) => return Ok(End::Returned(result)),
                 Step::Edge { from, to } => (from, to),
             };
-            (run.nearest, run.world.in_loop) = (run.nearest.min(self.distance[to]), self.in_loop[to]);
+            if self.distance[to] < run.nearest {
+                (run.nearest, run.work_before) = (self.distance[to], run.work);
+            }
+            run.world.in_loop = self.in_loop[to];
             if let Some(audit) = run.world.audit.as_mut().filter(|_| self.in_loop[from]) {
                 audit.arithmetic(self.program.function(), from, &activation, self.rounding);
             }
