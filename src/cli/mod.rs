@@ -26,9 +26,10 @@ use crate::sweep::SweepError;
 
 const EXAMPLES: &str = "\
 Examples:
-  modsched schedule fir.c --machine c674x      schedule each innermost loop
-  modsched emit fir.c --as c > fast.c          write the pipelined loops as C
-  modsched sweep data/kernels --out results    write a CSV, plots and a page
+  modsched unpack .                                     get the bundled kernels
+  modsched schedule data/kernels/fir.c --machine c674x  schedule each innermost loop
+  modsched emit data/kernels/fir.c --as c > fast.c      write the pipelined loops as C
+  modsched sweep data/kernels --out results             write a CSV, plots and a page
 
 Exit status: 0 if all input was read, 1 if some was bad or a check failed, 2 for bad usage.";
 

@@ -47,6 +47,10 @@ impl Report {
     pub fn run(self) -> Result<Verdict, Stop> {
         let results = results_file(&self.results);
         let folder = Folder(self.out.unwrap_or_else(|| results.with_file_name("")));
+        let home = |folder: &Path| Path::new(".").join(folder).canonicalize().ok();
+        if folder.manifest().exists() && home(&folder.0) != home(&results.with_file_name("")) {
+            return Err(Stop::Failure(format!("{} holds another sweep; choose another --out", folder.0.display())));
+        }
         // Error rows are the sweep's fault, not this command's.
         draw(&results, &folder).map(|_| Verdict::Clean)
     }

@@ -11,9 +11,9 @@ use crate::driver::{Row, Schedulers, Unsolved};
 
 const EXAMPLES: &str = "\
 Examples:
-  modsched schedule fir.c --machine c674x
-  modsched schedule loops.jsonl --scheduler ims:budget=3 --format csv > ims.csv
-  modsched schedule fir.c --registers 16 --objective length";
+  modsched schedule data/kernels/fir.c --machine c674x
+  modsched schedule data/kernels --scheduler ims:budget=3 --format csv > ims.csv
+  modsched schedule data/kernels/fir.c --registers 16 --objective length";
 
 /// Schedule every loop in the files or folders
 #[derive(Args)]

@@ -31,7 +31,7 @@ pub struct Digest {
     pub errors: Vec<String>,
 }
 
-/// Draws the report of `results` into `folder`.
+/// Draws the report of `results` into `folder`. The title and the schedules come from the folder that holds `results`.
 pub fn write(results: &Path, folder: &Folder) -> Result<Digest, SweepError> {
     let samples = Samples::read(results)?;
     let drawn = figures::ALL.par_iter().map(|&(name, build)| {
@@ -52,6 +52,8 @@ pub fn write(results: &Path, folder: &Folder) -> Result<Digest, SweepError> {
         let text = tables.iter().map(spell).collect::<Vec<_>>().join("\n");
         Folder::write(&folder.summary(extension), |file| file.write_all(text.as_bytes()))?;
     }
-    Folder::write(&folder.page(), |file| page::write(file, folder, &samples, &tables, &plots))?;
+    Folder::write(&folder.page(), |file| {
+        page::write(file, &Folder(results.with_file_name("")), &samples, &tables, &plots)
+    })?;
     Ok(Digest { errors: samples.errors(), tables })
 }

@@ -66,6 +66,8 @@ fn other_results_are_neither_mixed_in_nor_overwritten() {
     refuses("sweep in.jsonl --out out", "in.jsonl has changed");
     scratch.modsched("sweep in.jsonl --out other --shard 2/2").exits(0);
     refuses("merge out other", "in.jsonl has changed");
+    scratch.write("some.csv", RESULTS);
+    refuses("report some.csv --out out", "holds another sweep");
     scratch.write("results.csv", "mine");
     refuses("sweep in.jsonl --out .", "not this sweep's");
 
@@ -133,7 +135,7 @@ fn a_report_is_drawn_from_the_csv_and_counts_failures() {
 #[test]
 fn compare_fails_on_a_regression_only() {
     let scratch = Scratch::new();
-    scratch.write("old.csv", RESULTS).write("new.csv", &RESULTS.replace("failed,5,3,", "feasible,5,3,6"));
+    scratch.write("old.csv", RESULTS).write("new.csv", &RESULTS.replace("failed,5,3,", "feasible,5,3,6.0"));
     let better = "better  b (fast_one): failed -> II 6\n0 worse, 0 missing, 1 better, 0 new, 3 the same\n";
     assert_eq!(scratch.modsched("compare old.csv new.csv").exits(0), better);
     assert!(scratch.modsched("compare new.csv old.csv").exits(1).starts_with("worse   b (fast_one): II 6 -> failed"));

@@ -1,5 +1,6 @@
 """The suites that need more than cargo: a browser, a schema validator and Slurm. `.ci/run` installs those."""
 
+import csv
 import os
 import subprocess
 from collections.abc import Callable
@@ -30,3 +31,14 @@ def modsched(binary: Path, tmp_path: Path) -> Callable[..., str]:
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def results(tmp_path: Path) -> Callable[[str], list[dict[str, str]]]:
+    """Reads the rows of a sweep's folder, without their times."""
+
+    def read(folder: str) -> list[dict[str, str]]:
+        with (tmp_path / folder / "results.csv").open(newline="") as file:
+            return [row | {"time_us": ""} for row in csv.DictReader(file)]
+
+    return read

@@ -1,9 +1,9 @@
 """`cargo install` from a package and from a git URL gives a binary that does the main job outside the checkout."""
 
-import csv
 import os
 import subprocess
 import tarfile
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -17,7 +17,9 @@ def package(root: Path, folder: Path) -> list[str | Path]:
 
 
 @pytest.mark.parametrize("source", ["package", "git"])
-def test_an_installed_binary_sweeps_the_bundled_kernels(source: str, root: Path, tmp_path: Path) -> None:
+def test_an_installed_binary_sweeps_the_bundled_kernels(
+    source: str, results: Callable[[str], list[dict[str, str]]], root: Path, tmp_path: Path
+) -> None:
     origin = package(root, tmp_path) if source == "package" else ["--git", root.as_uri()]
     # A build script that asks for one of these gets a failure.
     absent = tmp_path / "absent"
@@ -30,7 +32,6 @@ def test_an_installed_binary_sweeps_the_bundled_kernels(source: str, root: Path,
 
     for arguments in ["unpack .", "sweep data/kernels --out out --jam off --unroll off"]:
         subprocess.check_call([tmp_path / "bin/modsched", *arguments.split()], cwd=tmp_path)
-    with (tmp_path / "out/results.csv").open(newline="") as file:
-        scheduled = {Path(row["file"]).name for row in csv.DictReader(file) if row["ii"]}
+    scheduled = {Path(row["file"]).name for row in results("out") if row["ii"]}
     assert scheduled == {kernel.name for kernel in root.glob("data/kernels/*.c")}
     assert (tmp_path / "out/plots/optimum.png").stat().st_size > 0

@@ -41,6 +41,15 @@ def test_the_commands_work(page: Path, modsched: Callable[..., str], binary: Pat
             assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
+def test_the_examples_in_the_help_work(modsched: Callable[..., str], binary: Path, tmp_path: Path) -> None:
+    modsched("unpack", ".")
+    helps = [modsched(command, "--help") for command in ["schedule", "explain", "emit", "generate", "machine", "sweep"]]
+    examples = re.findall(r"^  modsched (.*)", "".join(helps), re.MULTILINE)
+    assert len(examples) > 10
+    for example in examples:
+        subprocess.run(["sh", "-c", f'"$0" {example}', binary], cwd=tmp_path, capture_output=True, check=True)
+
+
 def test_links_lead_somewhere() -> None:
     for page in [*PAGES, ROOT / "docs/benchmarks.md"]:
         for target in re.findall(r"\]\(([^)#:]+)[)#]", BLOCK.sub("", page.read_text())):

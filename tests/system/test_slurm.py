@@ -1,6 +1,5 @@
 """A job array on a real Slurm. It needs root and a network namespace of its own: `unshare --net pytest ...`."""
 
-import csv
 import json
 import socket
 import subprocess
@@ -74,18 +73,15 @@ def cluster(monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
         yield
 
 
-def without_times(results: Path) -> list[dict[str, str]]:
-    with results.open(newline="") as file:
-        return [row | {"time_us": ""} for row in csv.DictReader(file)]
-
-
 @pytest.mark.usefixtures("cluster")
-def test_a_four_task_array_gives_the_same_results(modsched: Callable[..., str], root: Path, tmp_path: Path) -> None:
+def test_a_four_task_array_gives_the_same_results(
+    modsched: Callable[..., str], results: Callable[[str], list[dict[str, str]]], root: Path, tmp_path: Path
+) -> None:
     (tmp_path / "it's.jsonl").write_text(modsched("generate", "--count", "50"))
     sweep = ["sweep", "it's.jsonl", str(root / "data/kernels"), "--scheduler", "auto,ims", "--out"]
     modsched(*sweep, "local")
     modsched("slurm", "--tasks", "4", "--submit", "--wait", *sweep, "on cluster")
-    expected = without_times(tmp_path / "local/results.csv")
+    expected = results("local")
     assert len(expected) > 200
-    assert without_times(tmp_path / "on cluster/results.csv") == expected
+    assert results("on cluster") == expected
     assert len(list((tmp_path / "on cluster/journal").iterdir())) == 4

@@ -37,7 +37,8 @@ macro_rules! plain_cells {
             }
 
             fn read(cell: &str) -> Option<Self> {
-                cell.trim().to_ascii_lowercase().parse().ok()
+                // A data frame with gaps in a column of whole numbers writes them as `3.0`.
+                cell.trim().trim_end_matches(".0").to_ascii_lowercase().parse().ok()
             }
         }
     )*};

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::whole::{Whole, whole};
+use crate::problem::limits::MAX_KINDS;
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a problem object")]
@@ -153,6 +154,10 @@ impl<'de: 'a, 'a, V: Deserialize<'de>> Visitor<'de> for EntriesVisitor<'a, V> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Entries)
+        let entries = std::iter::from_fn(|| map.next_entry().transpose()).take(MAX_KINDS + 1);
+        match entries.collect::<Result<Vec<_>, _>>()? {
+            entries if entries.len() <= MAX_KINDS => Ok(Entries(entries)),
+            _ => Err(A::Error::custom(format!("an object has more than the limit of {MAX_KINDS} members"))),
+        }
     }
 }

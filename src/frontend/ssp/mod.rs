@@ -7,6 +7,7 @@ mod tests;
 mod tokens;
 mod write;
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 pub use write::to_string;
@@ -45,7 +46,9 @@ impl Fault {
 pub fn parse(text: &str, path: &Path) -> Vec<Result<Instance, BadProblem>> {
     let file = syntax::parse(text);
     let mut names = UniqueNames::default();
-    let locate = |fault: Fault| InputError::at_offset(path, text, fault.offset, fault.message);
+    let line_ends = LazyCell::new(|| text.match_indices('\n').map(|(at, _)| at).collect::<Vec<_>>());
+    let line = |offset| line_ends.partition_point(|&end| end < offset) as u32 + 1;
+    let locate = |fault: Fault| InputError::at_line(path, line(fault.offset), fault.message);
     let read = |instance: Result<syntax::Instance, Fault>| {
         let instance = instance.map_err(locate)?;
         let name = names.claim(&instance.name.clone().unwrap_or_else(|| place_name(path, None)));

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Fault;
 use super::tokens::{Cursor, Token, unquote};
+use crate::problem::limits::MAX_OPS;
 
 /// The deepest nesting of modules that is read.
 const MAX_DEPTH: usize = 100;
@@ -66,12 +67,14 @@ pub fn parse(text: &str) -> File<'_> {
         Parser { cursor: Cursor::new(text), file: File { instances: Vec::new(), types: Types::default() } };
     let mut scope = vec![String::new()];
     while parser.cursor.kind().is_some() {
-        let start = parser.cursor.position;
+        let start = parser.cursor.offset();
         if let Err(fault) = parser.item(&mut scope) {
             parser.file.instances.push(Err(fault));
-            parser.cursor.position = start + 1;
+            if parser.cursor.offset() == start {
+                parser.cursor.advance();
+            }
             while parser.cursor.kind().is_some_and(|kind| kind != Token::Split) && parser.cursor.peek() != "instance" {
-                parser.cursor.position += 1;
+                parser.cursor.advance();
             }
         }
     }
@@ -112,7 +115,7 @@ impl<'a> Parser<'a> {
 
     /// A name that no other item has.
     fn anonymous(&self) -> String {
-        format!("\0{}", self.cursor.position)
+        format!("\0{}", self.cursor.offset())
     }
 
     /// Passes a keyword and the name that may follow. Gives the item's full symbol, and that name.
@@ -148,19 +151,26 @@ impl<'a> Parser<'a> {
             match self.cursor.peek() {
                 "library" => instance.operators = Some(self.library(&instance.symbol, TypeKind::Operator)?),
                 "resource" => instance.resources = Some(self.library(&instance.symbol, TypeKind::Resource)?),
-                "graph" => {
-                    self.open(&[]);
-                    self.body_start()?;
-                    while !self.cursor.eat("}") {
-                        instance.operations.push(self.operation()?);
-                    }
-                    self.skip_dictionary();
-                }
+                "graph" if instance.operations.is_empty() => instance.operations = self.graph()?,
                 _ => return Err(self.cursor.expected("`library`, `resource` or `graph`")),
             }
         }
         self.skip_dictionary();
         Ok(instance)
+    }
+
+    fn graph(&mut self) -> Result<Vec<Operation<'a>>, Fault> {
+        self.open(&[]);
+        self.body_start()?;
+        let mut operations = Vec::new();
+        while !self.cursor.eat("}") {
+            if operations.len() == MAX_OPS {
+                return Err(Fault::new(self.cursor.offset(), format!("the graph has more than {MAX_OPS} operations")));
+            }
+            operations.push(self.operation()?);
+        }
+        self.skip_dictionary();
+        Ok(operations)
     }
 
     fn library(&mut self, scope: &[String], kind: TypeKind) -> Result<Symbol, Fault> {

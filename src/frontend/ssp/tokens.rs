@@ -1,8 +1,6 @@
 //! MLIR's tokens, and a cursor over them.
 
-use std::ops::Range;
-
-use logos::Logos;
+use logos::{Lexer, Logos};
 
 use super::Fault;
 
@@ -33,40 +31,47 @@ pub enum Token {
 }
 
 pub struct Cursor<'a> {
-    text: &'a str,
-    tokens: Vec<(Token, Range<usize>)>,
-    pub position: usize,
+    /// It stands on the next token.
+    lexer: Lexer<'a, Token>,
+    kind: Option<Token>,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        let tokens = Token::lexer(text).spanned().map(|(token, span)| (token.unwrap_or(Token::Other), span));
-        Self { text, tokens: tokens.collect(), position: 0 }
+        let mut cursor = Self { lexer: Token::lexer(text.trim_end()), kind: None };
+        cursor.advance();
+        cursor
+    }
+
+    pub fn advance(&mut self) {
+        self.kind = self.lexer.next().map(|token| token.unwrap_or(Token::Other));
     }
 
     pub fn kind(&self) -> Option<Token> {
-        self.tokens.get(self.position).map(|token| token.0)
+        self.kind
     }
 
     /// The next token's text, without the dialect's optional prefix.
     pub fn peek(&self) -> &'a str {
-        let text = self.tokens.get(self.position).map_or("", |token| &self.text[token.1.clone()]);
+        let text = self.kind.map_or("", |_| self.lexer.slice());
         text.strip_prefix("ssp.").or(text.strip_prefix("#ssp.")).unwrap_or(text)
     }
 
     pub fn offset(&self) -> usize {
-        self.tokens.get(self.position).map_or(self.text.trim_end().len(), |token| token.1.start)
+        self.lexer.span().start
     }
 
     pub fn eat(&mut self, text: &str) -> bool {
         let found = self.peek() == text;
-        self.position += usize::from(found);
+        if found {
+            self.advance();
+        }
         found
     }
 
     pub fn take(&mut self, kind: Token) -> Option<&'a str> {
         let text = (self.kind() == Some(kind)).then(|| self.peek())?;
-        self.position += 1;
+        self.advance();
         Some(text)
     }
 
@@ -83,7 +88,7 @@ impl<'a> Cursor<'a> {
     pub fn skip(&mut self) {
         let mut depth = 0;
         while let Some(kind) = self.kind() {
-            self.position += 1;
+            self.advance();
             depth += i64::from(kind == Token::Open) - i64::from(kind == Token::Close);
             if depth <= 0 {
                 return;
