@@ -127,6 +127,8 @@ pub enum Verdict {
     Unscheduled,
     /// Its code is over the policy's limit.
     TooLarge,
+    /// The loop is too short to fill its pipeline.
+    TooDeep,
     /// The loop has as low an II without the guard.
     NeedlessGuard,
     /// The policy or a pragma asks for something else.

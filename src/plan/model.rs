@@ -110,6 +110,15 @@ impl Model {
         Model { unroll: unroll.into(), detours: self.detours.repeat(unroll as usize), ..self.clone() }
     }
 
+    /// Whether the loop runs long enough to fill its pipeline.
+    pub fn enters(&self, cost: &Cost) -> bool {
+        self.passes(self.setting.trips) >= cost.min_passes
+    }
+
+    fn passes(&self, iterations: u64) -> u64 {
+        if self.is_counted { iterations / self.unroll } else { iterations.div_ceil(self.unroll) }
+    }
+
     pub fn estimate(&self, cost: &Cost) -> Estimate {
         let Setting { trips, jam, share, around, left_over } = self.setting;
         let walked = trips.min(LONGEST_WALK);
@@ -154,7 +163,7 @@ impl Model {
             (false, Some(&exit)) => Estimate { overhead: (exit - cost.setup) as f64, ..FREE },
             _ => kernel + Estimate { overhead: cost.ramp as f64, ..FREE } + plain(left % self.unroll),
         };
-        let passes = |left: u64| if self.is_counted { left / self.unroll } else { left.div_ceil(self.unroll) };
+        let passes = |left: u64| self.passes(left);
         let setup = Estimate { overhead: cost.setup as f64, ..FREE };
         if passes(trips) < cost.min_passes {
             return setup + plain(trips);

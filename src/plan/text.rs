@@ -16,6 +16,7 @@ impl Display for Verdict {
             Verdict::Bounded => "its lower bound cannot win",
             Verdict::Unscheduled => "no schedule that would win fits",
             Verdict::TooLarge => "over the limit on code size",
+            Verdict::TooDeep => "too few trips to fill the pipeline",
             Verdict::NeedlessGuard => "its guard does not lower the II",
             Verdict::NotAskedFor => "not what was asked for",
         })

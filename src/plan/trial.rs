@@ -144,7 +144,12 @@ impl<'m> Trials<'_, 'm> {
                     is_cramped = pipeline.lowered.ops.len() > lowered.ops.len() || pipeline.cost.ii > bounds.mii;
                     estimate = model.estimate(&pipeline.cost);
                     let is_large = role == Role::Optional && pipeline.cost.instructions > self.policy.max_instructions;
-                    if is_large { Err(Verdict::TooLarge) } else { Ok(pipeline.cost) }
+                    let is_deep = role == Role::Optional && !model.enters(&pipeline.cost);
+                    match (is_large, is_deep) {
+                        (true, _) => Err(Verdict::TooLarge),
+                        (_, true) => Err(Verdict::TooDeep),
+                        _ => Ok(pipeline.cost),
+                    }
                 }
                 Err(error) => {
                     is_cramped = matches!(error, PipelineError::Unfitted(_));

@@ -14,13 +14,14 @@ mod poly;
 mod predicate;
 mod prove;
 mod recurrence;
+mod sample;
 #[cfg(test)]
 mod tests;
 mod trips;
 mod values;
 
 use index_vec::IndexVec;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use atom::{Atom, Extreme};
 pub use expand::{Emit, Expander};
@@ -28,6 +29,7 @@ pub use interval::{Interval, Sign};
 pub use poly::{AtomId, Factor, Level, Poly, gcd};
 pub use predicate::{Conditional, Linear, Predicate};
 pub use recurrence::Affine;
+pub use sample::Samples;
 pub use trips::Exit;
 pub use values::View;
 
@@ -49,9 +51,11 @@ pub struct Scev<'a> {
     /// Polynomials that dominating branches show not to be negative.
     facts: Vec<Poly>,
     recurrences: FxHashMap<ValueId, recurrence::Recurrence>,
+    /// The values in the nest that [`Scev::may_evolve`].
+    evolving: FxHashSet<ValueId>,
     /// Views found so far. They stay true as more is learnt, but may then fold further.
     views: FxHashMap<(ValueId, View), Poly>,
-    /// How many evaluations are in progress.
+    /// How deep the evaluations in progress go.
     nesting: u32,
 }
 
@@ -79,10 +83,12 @@ impl<'a> Scev<'a> {
             atom_ids: FxHashMap::default(),
             facts: Vec::new(),
             recurrences: FxHashMap::default(),
+            evolving: FxHashSet::default(),
             views: FxHashMap::default(),
             nesting: 0,
         };
         scev.levels.reverse();
+        scev.find_evolving();
         // From the outside in: what holds only in some iterations of a loop must not shape that loop's recurrences.
         let conditions = scev.dominating_conditions(flow.loops[innermost].header);
         for level in 1..=scev.depth() {

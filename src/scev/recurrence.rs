@@ -88,7 +88,7 @@ impl Scev<'_> {
     }
 
     fn solve(&mut self, phi: ValueId, level: Level) -> Option<Recurrence> {
-        let (start, next) = self.start_and_next(phi)?;
+        let (start, next) = self.start_and_next(phi).filter(|&(_, next)| self.may_evolve(next))?;
         let bits = self.function[phi].ty.bits();
         let mut drift_in = |view| {
             let step = &self.view(next, view) - &self.view(phi, view);

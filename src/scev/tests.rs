@@ -153,22 +153,8 @@ impl State<'_> {
         Interval::of(sign, self.function[value].ty.bits()).wrap(self.bits[value.index()] as i128)
     }
 
-    /// What `poly` means, worked out from the definitions of its atoms.
     fn meaning(&self, scev: &Scev, poly: &Poly, iteration: i128) -> i128 {
-        let of = |poly| self.meaning(scev, poly, iteration);
-        let factor = |factor: &Factor| match *factor {
-            Factor::Iteration { order, .. } => (0..i128::from(order)).fold(1, |c, k| c * (iteration - k) / (k + 1)),
-            Factor::Atom(atom) => match scev.atom(atom) {
-                Atom::Value(value) => self.read(*value, Sign::Signed),
-                Atom::Wrap(sign, bits, inner) => Interval::of(*sign, *bits).wrap(of(inner)),
-                Atom::Quotient(dividend, divisor) => of(dividend).div_euclid(of(divisor)),
-                Atom::Extreme(Extreme::Min, _, [a, b]) => of(a).min(of(b)),
-                Atom::Extreme(Extreme::Max, _, [a, b]) => of(a).max(of(b)),
-            },
-        };
-        let terms =
-            poly.terms().iter().map(|term| term.coefficient * term.factors.iter().map(factor).product::<i128>());
-        poly.constant() + terms.sum::<i128>()
+        scev.evaluate(poly, &|value, _| self.read(value, Sign::Signed), iteration).expect("a small number")
     }
 
     fn all_hold(&mut self, scev: &Scev, predicates: &[Predicate]) -> bool {

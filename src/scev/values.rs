@@ -3,8 +3,11 @@
 use super::{Atom, Extreme, Interval, Poly, Scev, Sign};
 use crate::ir::{Flags, Inst, IntPredicate, Opcode, Type, ValueId};
 
-/// Operands further than this from the value asked for are opaque, which bounds the stack.
-const MAX_NESTING: u32 = 96;
+/// Operands further than this from the value asked for are opaque, which bounds the stack and the work. A step counts
+/// for more through an invariant, and for most through data, whose long computations are of no interest.
+const MAX_NESTING: u32 = 128;
+const INVARIANT_STEP: u32 = 6;
+const DATA_STEP: u32 = 24;
 
 /// How a polynomial relates to a machine value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +38,34 @@ impl Scev<'_> {
         (ty.is_int() || ty.is_ptr()) && !ty.is_vector() && ty.bits() <= 64
     }
 
+    /// Whether `value` is invariant or is made from phis and invariants alone, by ops that recurrences survive.
+    pub fn may_evolve(&self, value: ValueId) -> bool {
+        self.evolving.contains(&value) || self.level_of_value(value) == 0
+    }
+
+    pub(super) fn find_evolving(&mut self) {
+        use Opcode::*;
+        let (function, loops) = (self.function, &self.flow.loops);
+        for &block in self.levels.first().map_or(&[][..], |outermost| loops.blocks(outermost.id)) {
+            let is_header = self.levels.iter().any(|level| loops[level.id].header == block);
+            for &value in &function[block].insts {
+                let inst = &function[value];
+                let keeps_form = match inst.opcode() {
+                    Some(Add | Sub | Mul | Shl | PtrAdd | Or | And | Trunc | ZExt | SExt | Bitcast) => true,
+                    Some(AShr) => function[inst.args[0]].opcode() == Some(Shl),
+                    _ => inst.is_phi(),
+                };
+                // What an outer loop computes is invariant in the loops inside it.
+                let is_outer = self.level_of_value(value) < self.depth();
+                if is_outer
+                    || keeps_form && (is_header && inst.is_phi() || inst.args.iter().all(|&arg| self.may_evolve(arg)))
+                {
+                    self.evolving.insert(value);
+                }
+            }
+        }
+    }
+
     /// A view of `value`, whose type must be one that [`Scev::models`].
     pub fn view(&mut self, value: ValueId, view: View) -> Poly {
         if let Some(constant) = self.function.as_int(value) {
@@ -44,10 +75,15 @@ impl Scev<'_> {
         if let Some(known) = self.views.get(&(value, view)) {
             return known.clone();
         }
-        self.nesting += 1;
+        let step = match self.level_of_value(value) {
+            0 => INVARIANT_STEP,
+            _ if self.evolving.contains(&value) => 1,
+            _ => DATA_STEP,
+        };
+        self.nesting += step;
         let derived = if self.nesting <= MAX_NESTING { self.derive(value, view) } else { None };
         let poly = derived.filter(Poly::is_modest).unwrap_or_else(|| self.opaque(value, view));
-        self.nesting -= 1;
+        self.nesting -= step;
         self.views.insert((value, view), poly.clone());
         poly
     }

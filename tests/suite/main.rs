@@ -1,5 +1,6 @@
 //! Tests that drive the `modsched` binary as a user does.
 
+mod analysis;
 mod c_frontend;
 mod codegen;
 mod emitted_c;
@@ -8,6 +9,7 @@ mod llvm_frontend;
 mod mutated_problems;
 mod mutation;
 mod native;
+mod planning;
 mod random_loops;
 mod schedule;
 mod sources;

@@ -69,8 +69,17 @@ impl Flattener<'_, '_> {
             address == Address::Computed(pointer) && is_always_readable(prepared.module, &prepared.function, load);
         let node =
             self.graph.push(NodeKind::Load(address), ty, predicate.filter(|_| !is_readable), is_sure || is_readable);
-        self.accesses.nodes[id].push(node);
+        self.record(id, node);
         Operand::Node(node)
+    }
+
+    /// Notes the op of a site, and names it after the object that it goes to.
+    fn record(&mut self, id: SiteId, node: NodeId) {
+        let (prepared, name) = (self.survey.prepared, &mut self.graph.ops[node].name);
+        let object =
+            prepared.origins.object_name(prepared.module, &prepared.function, self.survey.dependences.sites[id].value);
+        *name = object.or(name.take());
+        self.accesses.nodes[id].push(node);
     }
 
     /// What a load reads in one of the first iterations, read before the loop.
@@ -100,12 +109,8 @@ impl Flattener<'_, '_> {
         self.accesses.values.insert((id, self.copy), value);
         if self.reuse.uses[id].fate == Fate::Kept {
             let address = self.stream_address(id).unwrap_or_else(|| Address::Computed(self.operand(args[0])));
-            self.accesses.nodes[id].push(self.graph.push(
-                NodeKind::Store(address, value),
-                Type::VOID,
-                predicate,
-                false,
-            ));
+            let node = self.graph.push(NodeKind::Store(address, value), Type::VOID, predicate, false);
+            self.record(id, node);
         }
     }
 
@@ -121,7 +126,7 @@ impl Flattener<'_, '_> {
         });
         let address = self.stream_address(ids[0]).unwrap_or(Address::Computed(pointer));
         let node = self.graph.push(NodeKind::Store(address, value), Type::VOID, predicate, false);
-        ids.iter().for_each(|&id| self.accesses.nodes[id].push(node));
+        ids.iter().for_each(|&id| self.record(id, node));
     }
 
     /// The address of a regular site in the iteration being walked, unless the function already has it as an invariant.

@@ -57,7 +57,7 @@ impl Flattener<'_, '_> {
     fn linear(&mut self, value: ValueId) -> Option<Binding> {
         let ty = Some(self.survey.prepared.function[value].ty)
             .filter(|&ty| Scev::models(ty) && self.entry.count.is_some())?;
-        let residue = self.survey.scev.view(value, View::Residue);
+        let residue = self.survey.scev.may_evolve(value).then(|| self.survey.scev.view(value, View::Residue))?;
         let scev = &self.survey.scev;
         let affine = scev.affine(&scev.residue(&residue, ty.bits()), 1).filter(|affine| !affine.step.is_zero())?;
         let start = &affine.start + &affine.step.scaled(self.copy.into())?;

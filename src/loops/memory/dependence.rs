@@ -1,5 +1,6 @@
 //! The dependences between all the accesses of a nest.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use index_vec::IndexVec;
@@ -7,10 +8,10 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::footprint::Footprint;
-use super::vector::{distances, multiples_within};
+use super::vector::{Offset, distances, multiples_within};
 use super::{Distances, Site, SiteId, site};
 use crate::loops::{Prepared, Skip};
-use crate::scev::{Factor, Interval, Level, Poly, Predicate, Scev, gcd};
+use crate::scev::{Factor, Interval, Level, Poly, Predicate, Samples, Scev, gcd};
 
 /// The most pairs of accesses that may depend on one another.
 const MAX_PAIRS: usize = 500_000;
@@ -114,10 +115,11 @@ struct Tester<'a, 's> {
     ivdep: bool,
     groups: Vec<Group>,
     group_of: IndexVec<SiteId, usize>,
-    by_offset: FxHashMap<([usize; 2], [i128; 3]), Option<Verdict>>,
+    by_offset: FxHashMap<([usize; 2], [i128; 3], Offset), Option<Verdict>>,
     by_group: FxHashMap<[usize; 2], (i128, Option<Verdict>)>,
     by_base: FxHashMap<[Factor; 2], Option<Rc<[Predicate]>>>,
     proved: Rc<[Predicate]>,
+    samples: OnceCell<Samples>,
 }
 
 impl<'a, 's> Tester<'a, 's> {
@@ -152,6 +154,7 @@ impl<'a, 's> Tester<'a, 's> {
             by_group,
             by_base,
             proved,
+            samples: OnceCell::new(),
         }
     }
 
@@ -160,13 +163,15 @@ impl<'a, 's> Tester<'a, 's> {
         let groups = [self.group_of[first], self.group_of[second]];
         let offset = b.address.constant() - a.address.constant();
         let touching = Interval::new(1 - b.bytes() - offset, a.bytes() - 1 - offset);
-        let (distances, guard) = match self.by_strides(groups, a, b) {
+        let (distances, guard) = match self.by_strides(groups, a, b, Offset::Constant) {
             Some(verdict) => verdict,
             None => {
                 let (modulus, verdict) = self.by_groups(groups);
                 multiples_within(modulus, touching)?;
                 let unknown = if self.ivdep { Interval::point(0) } else { Interval::ALL };
-                verdict.unwrap_or_else(|| (Some(smallvec![unknown; self.lasts.len()]), self.proved.clone()))
+                verdict
+                    .or_else(|| self.by_strides(groups, a, b, Offset::Interleaved))
+                    .unwrap_or_else(|| (Some(smallvec![unknown; self.lasts.len()]), self.proved.clone()))
             }
         };
         let distances = distances.and_then(|distances| self.within_trip_counts(distances));
@@ -188,17 +193,25 @@ impl<'a, 's> Tester<'a, 's> {
         Some(distances)
     }
 
-    fn by_strides(&mut self, groups: [usize; 2], a: &Site, b: &Site) -> Option<Verdict> {
+    /// Whether a guard is allowed, and has a fair chance of holding.
+    fn accepts(&self, guard: &[Predicate]) -> bool {
+        guard.is_empty()
+            || self.guarding == Guarding::Freely
+                && self.scev.is_plausible(guard, self.samples.get_or_init(|| self.scev.samples(self.lasts)))
+    }
+
+    fn by_strides(&mut self, groups: [usize; 2], a: &Site, b: &Site, kind: Offset) -> Option<Verdict> {
         if self.groups[groups[0]].base != self.groups[groups[1]].base {
             return None;
         }
         let offset = b.linear.as_ref()?.start.constant() - a.linear.as_ref()?.start.constant();
-        let verdict = self.by_offset.entry((groups, [offset, a.bytes(), b.bytes()])).or_insert_with(|| {
+        let key = (groups, [offset, a.bytes(), b.bytes()], kind);
+        if !self.by_offset.contains_key(&key) {
             let found =
-                distances(self.scev, a, b, self.lasts, self.bits).filter(|it| self.guarding.allows(&it.predicates))?;
-            Some((found.value, found.predicates.into()))
-        });
-        verdict.clone()
+                distances(self.scev, a, b, self.lasts, self.bits, kind).filter(|it| self.accepts(&it.predicates));
+            self.by_offset.insert(key, found.map(|it| (it.value, it.predicates.into())));
+        }
+        self.by_offset[&key].clone()
     }
 
     /// A number that divides every difference of the groups' addresses, constants aside, and what their footprints show.
@@ -212,7 +225,7 @@ impl<'a, 's> Tester<'a, 's> {
         // Only a power of two survives the wrapping of addresses.
         let content = gcd(fixed.content(), gcd(a_moves.content(), b_moves.content()));
         let modulus = 1 << content.trailing_zeros().min(self.bits);
-        let verdict = self.by_footprints(groups).filter(|(_, guard)| self.guarding.allows(guard));
+        let verdict = self.by_footprints(groups);
         self.by_group.insert(groups, (modulus, verdict.clone()));
         (modulus, verdict)
     }
@@ -236,7 +249,7 @@ impl<'a, 's> Tester<'a, 's> {
         }
         let [a, b] =
             [groups[0].min(groups[1]), groups[0].max(groups[1])].map(|group| self.footprint(group, self.lasts));
-        Some((None, a?.apart(&b?, self.bits, self.scev)?.into()))
+        a?.apart(&b?, self.bits, self.scev).filter(|guard| self.accepts(guard)).map(|guard| (None, guard.into()))
     }
 
     fn footprint(&mut self, group: usize, lasts: &[Option<Poly>]) -> Option<Footprint> {

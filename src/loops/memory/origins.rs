@@ -1,5 +1,7 @@
 //! The object that each pointer points into, and the accesses that therefore never meet.
 
+use std::sync::Arc;
+
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
@@ -72,6 +74,12 @@ impl Origins {
 
     fn root(&self, pointer: ValueId) -> Option<ValueId> {
         if let Some(&Origin::Root(root)) = self.of.get(pointer) { Some(root) } else { None }
+    }
+
+    /// The name of the parameter, global or variable that a load or store goes through.
+    pub fn object_name(&self, module: &Module, function: &Function, access: ValueId) -> Option<Arc<str>> {
+        let root = &function[self.root(function[access].args[0])?];
+        if let Op::Global(id) = root.op { Some(module.globals[id].name.as_str().into()) } else { root.name.clone() }
     }
 
     /// Whether two loads or stores, one of which writes, may touch the same byte as far as objects and types tell.

@@ -11,14 +11,24 @@ const LEAST_ROW: i128 = 3;
 /// For each loop of a nest from the outermost in, the iteration of one access less that of another when they meet.
 pub type Distances = SmallVec<[Interval; 3]>;
 
-/// The distances from `a` to `b`, or none if they never meet. It gives up on accesses that share no stride, or whose
-/// offset from each other is unknown. Strides are taken not to carry an access round the address space.
+/// Whether accesses that move alike may be apart by more than whole strides and a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Offset {
+    /// No.
+    Constant,
+    /// Yes, if that is less than a stride, as between the two ends of a butterfly.
+    Interleaved,
+}
+
+/// The distances from `a` to `b`, or none if they never meet. It gives up on accesses that share no stride.
+/// Strides are taken not to carry an access round the address space.
 pub(super) fn distances(
     scev: &mut Scev,
     a: &Site,
     b: &Site,
     lasts: &[Option<Poly>],
     bits: u32,
+    offset: Offset,
 ) -> Option<Conditional<Option<Distances>>> {
     let (from, to) = (a.linear.as_ref()?, b.linear.as_ref()?);
     // They meet when the address of `b` less that of `a` is within these bounds.
@@ -35,7 +45,8 @@ pub(super) fn distances(
         rest = remainder;
     }
     let is_uniform = from.steps == to.steps;
-    if is_uniform && rest.as_constant().is_none() || !is_uniform && shared.is_empty() {
+    let is_variable = is_uniform && rest.as_constant().is_none();
+    if is_variable != (offset == Offset::Interleaved) || shared.is_empty() && (is_variable || !is_uniform) {
         return None;
     }
     let mut solver = Solver { scev, from, to, lasts, bits, touching, predicates: Vec::new() };
@@ -55,7 +66,10 @@ pub(super) fn distances(
         }
         vector[stride.level] = Interval::point(-stride.quotient);
     }
-    let misses = is_uniform && rest.as_constant().is_some_and(|offset| !touching.contains(Interval::point(offset)));
+    let misses = match rest.as_constant() {
+        Some(offset) => is_uniform && !touching.contains(Interval::point(offset)),
+        None => is_uniform && solver.require_clear(&rest).is_some(),
+    };
     Some(Conditional { value: (!misses).then_some(vector), predicates: solver.predicates })
 }
 
@@ -91,6 +105,15 @@ struct Solver<'a, 's> {
 }
 
 impl Solver<'_, '_> {
+    /// Requires that accesses which are `offset` apart do not touch.
+    fn require_clear(&mut self, offset: &Poly) -> Option<()> {
+        let mut predicates = Vec::new();
+        let distance = self.scev.magnitude(offset, &mut predicates)?;
+        self.scev.require(&(self.touching.hi.max(-self.touching.lo) + 1).into(), &distance, &mut predicates)?;
+        self.predicates.append(&mut predicates);
+        Some(())
+    }
+
     /// Requires that all finer movement stays within one step of `stride`, so that only one distance can meet.
     fn isolate(&mut self, stride: &Stride, finer: &[Stride]) -> Option<()> {
         let mut predicates = Vec::new();
