@@ -27,73 +27,120 @@ pub struct Comparison {
     pub same: usize,
 }
 
-/// The file's name without its folder, which may differ between checkouts; the loop; and the parts of its setting.
-type Key = (Box<str>, Box<str>, [u32; AXES]);
-const AXES: usize = 5;
+/// Compares two results files.
+///
+/// Rows pair up by file name, loop and setting. A source loop goes by its function and its place among that
+/// function's loops, as an edit moves its line. An axis on which each sweep has one value is left out, so that
+/// one scheduler or machine can be held against another.
+pub fn compare(old: &Path, new: &Path) -> Result<Comparison, InputError> {
+    let mut axes = Axes::default();
+    let mut entries = Vec::new();
+    for (side, path) in [(Side::Old, old), (Side::New, new)] {
+        read_results(path, |row| entries.push(Entry::new(side, axes.place(side, &row), row)))?;
+    }
+    let varies = axes.varies();
+    for entry in &mut entries {
+        entry.place = std::array::from_fn(|axis| entry.place[axis].filter(|_| varies[axis]));
+    }
+    entries.sort_by(|a, b| a.key().cmp(&b.key()));
 
-/// What is compared of a row.
-struct Outcome {
+    let mut comparison = Comparison::default();
+    for alike in entries.chunk_by(|a, b| a.key() == b.key()) {
+        let side = |side| alike.iter().filter(move |entry| entry.side == side);
+        side(Side::Old).zip_longest(side(Side::New)).for_each(|pair| comparison.add(pair, &axes));
+    }
+    Ok(comparison)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Old,
+    New,
+}
+
+const AXES: usize = 6;
+
+/// A row's value on each axis, as a position in [`Axes`].
+type Place = [Option<u32>; AXES];
+
+/// The values met on each axis, and on which sides.
+#[derive(Default)]
+struct Axes([IndexMap<String, [bool; 2]>; AXES]);
+
+impl Axes {
+    fn place(&mut self, side: Side, row: &Row) -> Place {
+        let file = Path::new(&row.file).file_name().unwrap_or_default().display().to_string();
+        let rate = row.mispredict_rate.map(|rate| format!("mispredict rate {rate}")).unwrap_or_default();
+        let seed = row.seed.map(|seed| format!("seed {seed}")).unwrap_or_default();
+        let mut values = [file, row.machine.clone(), row.scheduler.clone(), policy(row), rate, seed].into_iter();
+        self.0.each_mut().map(|known| {
+            let entry = known.entry(values.next().filter(|value| !value.is_empty())?);
+            let position = entry.index() as u32;
+            entry.or_default()[side as usize] = true;
+            Some(position)
+        })
+    }
+
+    fn varies(&self) -> [bool; AXES] {
+        self.0.each_ref().map(|known| (0..2).any(|side| known.values().filter(|seen| seen[side]).count() > 1))
+    }
+
+    fn label(&self, entry: &Entry) -> String {
+        let values = self.0.iter().zip(entry.place).filter_map(|(known, at)| Some(known.get_index(at? as usize)?.0));
+        match values.format(", ").to_string() {
+            values if values.is_empty() => entry.name.to_string(),
+            values => format!("{} ({values})", entry.name),
+        }
+    }
+}
+
+/// What is kept of a row.
+struct Entry {
+    side: Side,
+    place: Place,
+    name: Box<str>,
+    /// The length of the name without a source loop's line.
+    stem: usize,
     status: Status,
     ii: Option<u32>,
     cycles: Option<f64>,
 }
 
-/// Compares two results files. Rows pair up by file name, loop and setting. An axis on which each sweep has
-/// one value is left out, so that one scheduler or machine can be held against another.
-pub fn compare(old: &Path, new: &Path) -> Result<Comparison, InputError> {
-    let mut values: [IndexMap<String, [bool; 2]>; AXES] = Default::default();
-    let mut rows = Vec::new();
-    for (side, path) in [old, new].into_iter().enumerate() {
-        read_results(path, |row| {
-            let mut settings = settings(&row).into_iter();
-            let setting = values.each_mut().map(|known| {
-                let entry = known.entry(settings.next().unwrap_or_default());
-                let number = entry.index() as u32;
-                entry.or_default()[side] = true;
-                number
-            });
-            let file = Path::new(&row.file).file_name().unwrap_or_default().to_string_lossy().into();
-            let outcome = Outcome { status: row.status, ii: row.ii, cycles: row.cycles() };
-            rows.push((side, (file, row.name.into(), setting), outcome));
-        })?;
+impl Entry {
+    fn new(side: Side, place: Place, row: Row) -> Self {
+        let stem = row.name.rfind(':').filter(|_| !row.machine.is_empty()).unwrap_or(row.name.len());
+        Self { side, place, stem, status: row.status, ii: row.ii, cycles: row.cycles(), name: row.name.into() }
     }
-    let varies = values.each_ref().map(|known| (0..2).any(|side| known.values().filter(|seen| seen[side]).count() > 1));
-    for (_, (_, _, setting), _) in &mut rows {
-        *setting = std::array::from_fn(|axis| if varies[axis] { setting[axis] } else { 0 });
-    }
-    rows.sort_by(|a: &(usize, Key, Outcome), b| a.1.cmp(&b.1));
 
-    let mut comparison = Comparison::default();
-    for same_key in rows.chunk_by(|a, b| a.1 == b.1) {
-        let (file, name, setting) = &same_key[0].1;
-        let label = || {
-            let parts = (0..AXES)
-                .filter(|&axis| varies[axis])
-                .filter_map(|axis| values[axis].get_index(setting[axis] as usize));
-            let parts = [&**file].into_iter().chain(parts.map(|(value, _)| &**value)).filter(|part| !part.is_empty());
-            format!("{name} ({})", parts.format(", "))
-        };
-        let side = |side| same_key.iter().filter(move |row| row.0 == side).map(|row| &row.2);
-        side(0).zip_longest(side(1)).for_each(|pair| comparison.add(pair, label));
+    fn key(&self) -> (&str, &Place) {
+        (&self.name[..self.stem], &self.place)
     }
-    Ok(comparison)
+
+    /// Less is better, and an error is worst.
+    fn rank(&self) -> (bool, f64) {
+        (self.status == Status::Error, self.cycles.unwrap_or(f64::INFINITY))
+    }
 }
 
-fn settings(row: &Row) -> [String; AXES] {
-    let rate = row.mispredict_rate.map(|rate| format!("mispredict rate {rate}")).unwrap_or_default();
-    let seed = row.seed.map(|seed| format!("seed {seed}")).unwrap_or_default();
-    [row.machine.clone(), row.scheduler.clone(), policy(row), rate, seed]
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.ii.zip(self.cycles) {
+            Some((ii, cycles)) if f64::from(ii) == cycles => write!(f, "II {ii}"),
+            Some((ii, cycles)) => write!(f, "{cycles} cycles (II {ii})"),
+            None => self.status.fmt(f),
+        }
+    }
 }
 
 impl Comparison {
-    fn add(&mut self, pair: EitherOrBoth<&Outcome>, label: impl Fn() -> String) {
+    fn add(&mut self, pair: EitherOrBoth<&Entry>, axes: &Axes) {
         match pair {
             EitherOrBoth::Both(old, new) => match new.rank().partial_cmp(&old.rank()) {
-                Some(Ordering::Greater) => self.worse.push(format!("{}: {old} -> {new}", label())),
-                Some(Ordering::Less) => self.better.push(format!("{}: {old} -> {new}", label())),
+                Some(Ordering::Greater) => self.worse.push(format!("{}: {old} -> {new}", axes.label(new))),
+                Some(Ordering::Less) => self.better.push(format!("{}: {old} -> {new}", axes.label(new))),
                 _ => self.same += 1,
             },
-            EitherOrBoth::Left(old) if old.ii.is_some() => self.missing.push(format!("{}: was {old}", label())),
+            EitherOrBoth::Left(old) if old.ii.is_some() => self.missing.push(format!("{}: was {old}", axes.label(old))),
             EitherOrBoth::Left(_) => {}
             EitherOrBoth::Right(_) => self.added += 1,
         }
@@ -102,23 +149,6 @@ impl Comparison {
     /// Whether anything got worse or went missing.
     pub fn is_regression(&self) -> bool {
         !(self.worse.is_empty() && self.missing.is_empty())
-    }
-}
-
-impl Outcome {
-    /// Less is better, and an error is worst.
-    fn rank(&self) -> (bool, f64) {
-        (self.status == Status::Error, self.cycles.unwrap_or(f64::INFINITY))
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.ii.zip(self.cycles) {
-            Some((ii, cycles)) if f64::from(ii) == cycles => write!(f, "II {ii}"),
-            Some((ii, cycles)) => write!(f, "{cycles} cycles (II {ii})"),
-            None => self.status.fmt(f),
-        }
     }
 }
 

@@ -33,21 +33,25 @@ pub struct Grid {
     pub(super) solvers: Vec<Solver>,
 }
 
-/// A setting that is not understood, and a word by which to find it in an experiment file.
-struct Fault {
-    word: String,
-    message: String,
+/// Why there is no grid.
+enum Fault {
+    /// A setting is not understood. The word finds it in an experiment file.
+    Setting {
+        word: String,
+        message: String,
+    },
+    MachineFile(InputError),
 }
 
 fn fault(word: impl Display, message: impl Display) -> Fault {
-    Fault { word: word.to_string(), message: message.to_string() }
+    Fault::Setting { word: word.to_string(), message: message.to_string() }
 }
 
 impl Grid {
     /// Checks every value, and loads the machines.
     pub fn new(experiment: &Experiment, schedulers: &Schedulers) -> Result<Self, SweepError> {
         let locate = |fault| locate(experiment, fault);
-        let machines = machines(experiment).map_err(locate)??;
+        let machines = machines(experiment).map_err(locate)?;
         let points = points(experiment, &machines).map_err(locate)?;
         let solvers = solvers(experiment, schedulers).map_err(locate)?;
         Ok(Self { machines, points, limits: experiment.registers.len().max(1), solvers })
@@ -66,7 +70,11 @@ impl Grid {
 }
 
 /// Blames the experiment file's line that holds the word, or else the command line.
-fn locate(experiment: &Experiment, Fault { word, message }: Fault) -> SweepError {
+fn locate(experiment: &Experiment, fault: Fault) -> SweepError {
+    let (word, message) = match fault {
+        Fault::Setting { word, message } => (word, message),
+        Fault::MachineFile(error) => return error.into(),
+    };
     let in_file = experiment.path.as_ref().and_then(|path| {
         let holds = |line: &str| line.split('#').next().is_some_and(|code| code.contains(&word));
         Some(InputError::at_line(path, read_text(path).ok()?.lines().position(holds)? as u32 + 1, &message))
@@ -104,8 +112,7 @@ fn combinations(parameters: &IndexMap<String, Vec<Scalar>>) -> Result<Vec<Vec<(&
 
 type Machines = Vec<(Arc<Target>, f64)>;
 
-/// The outer error is the experiment's, and the inner one a machine file's.
-fn machines(experiment: &Experiment) -> Result<Result<Machines, InputError>, Fault> {
+fn machines(experiment: &Experiment) -> Result<Machines, Fault> {
     if let Some(name) = experiment.cost.keys().find(|&name| !experiment.vary.contains_key(name)) {
         return Err(fault(name, format!("`{name}` has a cost, but is not varied")));
     }
@@ -117,7 +124,7 @@ fn machines(experiment: &Experiment) -> Result<Result<Machines, InputError>, Fau
         let overrides: Vec<_> = changes.iter().map(change).collect();
         let target = match Target::load(name, overrides.clone()) {
             Ok(target) => target,
-            Err(error) if error.path.is_file() => return Ok(Err(error)),
+            Err(error) if error.path.is_file() => return Err(Fault::MachineFile(error)),
             Err(error) => return Err(fault(overrides.first().map_or(name, |first| &first.path), error)),
         };
         let machine = &target.machine;
@@ -127,7 +134,7 @@ fn machines(experiment: &Experiment) -> Result<Result<Machines, InputError>, Fau
         let price = price(experiment, machine, &changes)?;
         machines.push((Arc::new(target), price));
     }
-    Ok(Ok(machines))
+    Ok(machines)
 }
 
 fn price(experiment: &Experiment, machine: &Machine, changes: &[(&String, &Scalar)]) -> Result<f64, Fault> {

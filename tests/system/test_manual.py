@@ -28,7 +28,7 @@ def shows_commands(page: Path) -> bool:
     return any(commands(language, block) for _, language, block in BLOCK.findall(page.read_text()))
 
 
-@pytest.mark.parametrize("page", list(filter(shows_commands, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if shows_commands(page)], ids=lambda page: page.name)
 def test_the_commands_work(page: Path, modsched: Callable[..., str], binary: Path, tmp_path: Path) -> None:
     modsched("unpack", ".")
     environment = os.environ | {"PATH": f"{binary.parent}:{os.environ['PATH']}"}
