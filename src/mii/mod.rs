@@ -1,8 +1,16 @@
 //! Lower bounds on the II, each with a witness.
 
+mod distances;
+mod energy;
+mod packing;
 mod recurrence;
 mod resource;
+#[cfg(test)]
+mod tests;
 
+pub(crate) use distances::{Distances, Link, NoDistances};
+pub use energy::{Barrier, EnergyBound, EnergyStep, EnergyWitness, energy_bound};
+pub use packing::{PackingWitness, packing_refutes};
 pub(crate) use recurrence::component_rec_miis;
 pub use recurrence::{RecMii, rec_mii};
 pub use resource::{Demand, ResMii, res_mii};

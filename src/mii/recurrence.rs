@@ -8,7 +8,7 @@ use crate::problem::{Circuit, CycleFinder, Graph, OpId};
 /// The bound from dependence cycles.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RecMii {
-    /// The bound, at least 1.
+    /// The bound, at least 1; `u64::MAX` if the cycle has distance 0, which no II can meet.
     pub ii: u64,
     /// The cycle with the greatest latency over distance, if any has a positive latency.
     pub critical: Option<Circuit>,
@@ -44,5 +44,6 @@ fn ratio(circuit: Option<&Circuit>) -> (i64, i64) {
 
 fn bound(critical: Option<Circuit>) -> RecMii {
     let (latency, distance) = ratio(critical.as_ref());
-    RecMii { ii: (latency as u64).div_ceil(distance as u64).max(1), critical }
+    let ii = if distance == 0 { u64::MAX } else { (latency as u64).div_ceil(distance as u64).max(1) };
+    RecMii { ii, critical }
 }

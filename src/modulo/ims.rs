@@ -24,13 +24,13 @@ impl Default for Ims {
 impl Scheduler for Ims {
     fn run(&self, search: &mut Search) {
         let instance = search.instance;
-        let budget = search.budget(self.budget_ratio * instance.graph.op_count() as f64);
+        let budget = search.placements(self.budget_ratio);
         search.ascend(|ii| self.attempt(instance, ii, budget).into());
     }
 }
 
 impl Ims {
-    pub(super) fn attempt(&self, instance: &Instance, ii: u32, budget: u64) -> Option<Times> {
+    fn attempt(&self, instance: &Instance, ii: u32, budget: u64) -> Option<Times> {
         let graph = &instance.graph;
         let ranked = self.priority.rank(graph, ii);
         let mut queue = Queue::new(&ranked, graph.op_count());

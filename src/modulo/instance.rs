@@ -1,8 +1,10 @@
 //! A problem with the analyses that every scheduler shares.
 
+use index_vec::index_vec;
+
 use crate::mii::{Demand, RecMii, ResMii, rec_mii};
 use crate::problem::limits::{MAX_II, MAX_TABLE_WORDS};
-use crate::problem::{Class, ClassId, Entity, Graph, Invalid, Problem};
+use crate::problem::{Class, ClassId, Cycle, Entity, Graph, Invalid, OpId, Problem, Times};
 use crate::resources::Layout;
 
 use super::Proof;
@@ -21,6 +23,8 @@ pub struct Instance<'p> {
     rec_mii: RecMii,
     /// No II above this is bad.
     last_bad_ii: u32,
+    /// Any further ops are the ends and starts of the energy bound's barriers.
+    real_op_count: usize,
 }
 
 impl<'p> Instance<'p> {
@@ -29,7 +33,8 @@ impl<'p> Instance<'p> {
         let (res_mii, rec_mii) = (demand.res_mii(problem), rec_mii(&graph));
         let totals = problem.resources.iter().zip(&demand.totals);
         let layout = Layout::new(totals.map(|(r, &total)| (total > u64::from(r.count)).then_some(r.count)));
-        let mut instance = Self { problem, graph, demand, layout, res_mii, rec_mii, last_bad_ii: 0 };
+        let mut instance =
+            Self { problem, graph, demand, layout, res_mii, rec_mii, last_bad_ii: 0, real_op_count: problem.ops.len() };
         let last_bad_ii =
             |class: &Class| class.bad_iis.iter().copied().fold(class.table.span().saturating_sub(1), u32::max);
         instance.last_bad_ii = instance.classes().map(|(_, class)| last_bad_ii(class)).max().unwrap_or(0);
@@ -39,6 +44,19 @@ impl<'p> Instance<'p> {
             return Err(Invalid { entity: Entity::Problem, message });
         }
         Ok(instance)
+    }
+
+    /// The instance of this problem as the energy bound has strengthened it, unless its MII is past the limit.
+    pub(super) fn strengthened<'s>(&self, problem: &'s Problem) -> Option<Instance<'s>> {
+        Some(Instance { real_op_count: self.real_op_count, ..Instance::new(problem).ok()? })
+    }
+
+    pub(super) fn real_ops(&self) -> impl ExactSizeIterator<Item = OpId> + use<> {
+        (0..self.real_op_count).map(OpId::new)
+    }
+
+    pub(super) fn barrier_starts(&self) -> impl Iterator<Item = OpId> {
+        (self.real_op_count + 1..self.problem.ops.len()).step_by(2).map(OpId::new)
     }
 
     /// The larger of ResMII and RecMII.
@@ -64,18 +82,26 @@ impl<'p> Instance<'p> {
 
     /// The end of the search: the first good II at which the ops could run strictly one after another.
     pub fn ceiling(&self) -> u32 {
-        let own_cycles = self.problem.ops.indices().map(|op| {
-            let waits = self.graph.successors(op).iter().map(|arc| arc.latency.unsigned_abs());
-            u64::from(waits.fold(self.problem.class_of(op).table.span().max(1), u32::max))
-        });
+        let own_cycles = self.real_ops().map(|op| u64::from(self.own_cycles(op)));
         let largest = self.largest_ii();
         let serial = own_cycles.sum::<u64>().clamp(self.mii().into(), largest.into()) as u32;
         (serial..largest).find(|&ii| self.bad_ii(ii).is_none()).unwrap_or(largest)
     }
 
-    /// Whether registers or stages are limited.
-    pub fn has_limits(&self) -> bool {
-        self.problem.max_stages.is_some() || self.problem.register_files.iter().any(|file| file.limit.is_some())
+    /// The ops strictly one after another. That is a schedule at the ceiling, unless edges of distance 0 form a cycle.
+    pub(super) fn serial_times(&self) -> Times {
+        let (mut times, mut time) = (index_vec![0; self.graph.op_count()], 0);
+        for &op in self.graph.order() {
+            times[op] = time;
+            time += Cycle::from(self.own_cycles(op));
+        }
+        times
+    }
+
+    /// How long after its issue an op is in the way of any other.
+    fn own_cycles(&self, op: OpId) -> u32 {
+        let waits = self.graph.successors(op).iter().map(|arc| arc.latency.unsigned_abs());
+        waits.fold(self.problem.class_of(op).table.span().max(1), u32::max)
     }
 
     /// The largest II whose reservation table is within the limits.

@@ -1,13 +1,12 @@
 //! What a search found and proved.
 
 use std::ops::RangeInclusive;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Instance;
-use super::search::Findings;
-use crate::mii::{RecMii, ResMii};
+use crate::mii::{EnergyWitness, PackingWitness, RecMii, ResMii};
 use crate::problem::{ClassId, Problem, Schedule, Violation};
 use crate::resources::ResourceId;
+use std::sync::Arc;
 
 /// The result of scheduling one problem.
 #[derive(Clone, Debug)]
@@ -68,18 +67,17 @@ pub enum Proof {
     DeclaredBadIi(ClassId),
     /// An op of the class would overuse the resource against its own later iterations.
     SelfCollision(ClassId, ResourceId),
+    /// Ops that queue for a resource make a recurrence too long.
+    Energy(Arc<EnergyWitness>),
+    /// The reservation tables alone do not fit.
+    Packing(PackingWitness),
+    /// This larger II is impossible, and in this problem any schedule can be stretched to the next II.
+    BelowRefuted(u32),
     /// The named exact solver ruled out every placement.
     Exhausted(&'static str),
 }
 
 impl Outcome {
-    pub(super) fn new(instance: Instance, findings: Findings, started: Instant) -> Self {
-        let (res_mii, rec_mii) = instance.into_bounds();
-        let Findings { lower_bound, schedule, attempts, objective_proved, timed_out } = findings;
-        let elapsed = started.elapsed();
-        Self { res_mii, rec_mii, lower_bound, schedule, attempts, objective_proved, timed_out, elapsed }
-    }
-
     /// Optimal, feasible or failed.
     pub fn status(&self) -> Status {
         match &self.schedule {
@@ -123,6 +121,9 @@ impl Proof {
                 "an op of class `{}` collides with its own later iterations on `{}`",
                 problem.classes[*class].name, problem.resources[*resource].name
             ),
+            Self::Energy(witness) => witness.describe(problem),
+            Self::Packing(witness) => witness.describe(problem),
+            Self::BelowRefuted(ii) => format!("any schedule would stretch to one at II {ii}, where there is none"),
             Self::Exhausted(solver) => format!("{solver} ruled out every placement"),
         }
     }

@@ -2,7 +2,7 @@
 
 use thiserror::Error;
 
-use super::{Auto, Ims, NodeOrder, Priority, Scheduler, Swing};
+use super::{Auto, Ilp, Ims, NodeOrder, Priority, Sat, Scheduler, Sdc, Slack, Swing};
 
 /// A built-in scheduler, for help texts.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +42,34 @@ pub const SCHEDULERS: &[SchedulerInfo] = &[
             let priority = if settings.get("order") == Some("swing") { None } else { settings.priority("order")? };
             Ok(Box::new(Swing { order: priority.map_or(NodeOrder::Swing, NodeOrder::By) }))
         },
+    },
+    SchedulerInfo {
+        name: "slack",
+        summary: "Huff's lifetime-sensitive slack scheduling",
+        parameters: &["budget"],
+        build: |settings| Ok(Box::new(Slack { budget_ratio: settings.budget(Slack::default().budget_ratio)? })),
+    },
+    SchedulerInfo {
+        name: "sdc",
+        summary: "difference constraints with backtracking, after Canis and others",
+        parameters: &["budget", "priority", "seed"],
+        build: |settings| {
+            let Sdc { budget_ratio, priority } = Sdc::default();
+            let priority = settings.priority("priority")?.unwrap_or(priority);
+            Ok(Box::new(Sdc { budget_ratio: settings.budget(budget_ratio)?, priority }))
+        },
+    },
+    SchedulerInfo {
+        name: "sat",
+        summary: "exact, on CaDiCaL; the budget counts conflicts",
+        parameters: &["budget"],
+        build: |settings| Ok(Box::new(Sat { conflicts: settings.budget(Sat::default().conflicts.into())? as u32 })),
+    },
+    SchedulerInfo {
+        name: "ilp",
+        summary: "exact, with Eichenberger and Davidson's integer program; the budget counts nodes",
+        parameters: &["budget"],
+        build: |settings| Ok(Box::new(Ilp { nodes: settings.budget(Ilp::default().nodes.into())? as u32 })),
     },
 ];
 

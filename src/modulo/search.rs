@@ -27,7 +27,6 @@ pub(super) struct Findings {
     pub lower_bound: u32,
     pub schedule: Option<Schedule>,
     pub attempts: Vec<Attempt>,
-    pub objective_proved: Option<bool>,
     pub timed_out: bool,
 }
 
@@ -45,22 +44,21 @@ pub struct Search<'i> {
 impl<'i> Search<'i> {
     pub(super) fn new(instance: &'i Instance<'i>, options: &'i Options, started: Instant) -> Self {
         let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
-        let findings = Findings {
-            lower_bound: instance.mii(),
-            schedule: None,
-            attempts: Vec::new(),
-            objective_proved: None,
-            timed_out: false,
-        };
+        let findings = Findings { lower_bound: instance.mii(), schedule: None, attempts: Vec::new(), timed_out: false };
         Self { instance, options, deadline, ceiling: None, findings }
     }
 
     /// Tries each II upward from the first allowed, skipping bad IIs, until one has a schedule.
     pub fn ascend(&mut self, mut attempt: impl FnMut(u32) -> Verdict) {
+        self.ascend_until(|ii| Some(attempt(ii)));
+    }
+
+    /// Like [`Self::ascend`], but `attempt` can give up on this and all larger IIs by returning `None`.
+    pub fn ascend_until(&mut self, mut attempt: impl FnMut(u32) -> Option<Verdict>) {
         let mut ii = self.first_ii();
         while self.wants(ii) && !self.is_out_of_time() {
             if !self.skips(ii) {
-                let verdict = attempt(ii);
+                let Some(verdict) = attempt(ii) else { return self.record(ii, Verdict::GaveUp) };
                 self.record(ii, verdict);
             }
             ii += 1;
@@ -103,6 +101,13 @@ impl<'i> Search<'i> {
         }
     }
 
+    /// Whether `ii` is already proved impossible.
+    pub fn is_refuted(&self, ii: u32) -> bool {
+        let attempts = &self.findings.attempts;
+        let attempt = attempts.get(attempts.partition_point(|attempt| *attempt.iis.end() < ii));
+        attempt.is_some_and(|attempt| attempt.iis.contains(&ii) && matches!(attempt.failure, Failure::Impossible(_)))
+    }
+
     /// The best schedule so far.
     pub fn best(&self) -> Option<&Schedule> {
         self.findings.schedule.as_ref()
@@ -111,6 +116,12 @@ impl<'i> Search<'i> {
     /// `work` scaled by the effort, and at least 1.
     pub fn budget(&self, work: f64) -> u64 {
         ((work * self.options.effort) as u64).max(1)
+    }
+
+    /// `ratio` placements for each op, scaled by the effort, and at least one each.
+    pub fn placements(&self, ratio: f64) -> u64 {
+        let ops = self.instance.graph.op_count();
+        self.budget(ratio * ops as f64).max(ops as u64)
     }
 
     /// Whether the time limit has passed, which the outcome then reports.
@@ -158,13 +169,12 @@ impl<'i> Search<'i> {
     }
 
     pub(super) fn finish(mut self) -> Findings {
-        let Findings { schedule, attempts, objective_proved, .. } = &mut self.findings;
+        let Findings { schedule, attempts, .. } = &mut self.findings;
         if let Some(schedule) = schedule {
             attempts.retain_mut(|attempt| {
                 attempt.iis = *attempt.iis.start()..=(*attempt.iis.end()).min(schedule.ii - 1);
                 !attempt.iis.is_empty()
             });
-            *objective_proved = objective_proved.or(self.options.objective.map(|_| false));
         }
         attempts.dedup_by(|next, kept| {
             let continues = kept.failure == next.failure && kept.iis.end() + 1 == *next.iis.start();

@@ -2,7 +2,7 @@
 
 use super::Instance;
 use crate::problem::{ClassId, Cycle, Direction};
-use crate::resources::{Request, Requirements};
+use crate::resources::{Layout, Request, Requirements};
 
 /// The load of every resource in each of the II slots.
 #[derive(Clone, Debug)]
@@ -75,6 +75,19 @@ impl<'i> ModuloTable<'i> {
         }
     }
 
+    /// Reserves all these ops, each `turn` slots on from the slot given, or none if one does not fit.
+    #[inline]
+    pub(super) fn reserve_turned(&mut self, ops: &[(ClassId, u32)], turn: u32) -> bool {
+        for (placed, &(class, slot)) in ops.iter().enumerate() {
+            if !self.fits(class, self.wrap(slot + turn)) {
+                ops[..placed].iter().for_each(|&(class, slot)| self.release(class, self.wrap(slot + turn)));
+                return false;
+            }
+            self.reserve(class, self.wrap(slot + turn));
+        }
+        true
+    }
+
     /// The first time that fits, going from `from` to `to` in `direction`. At most II times are tried.
     #[inline]
     pub fn first_fit(&self, class: ClassId, from: Cycle, to: Cycle, direction: Direction) -> Option<Cycle> {
@@ -99,6 +112,10 @@ impl<'i> ModuloTable<'i> {
         })
     }
 
+    pub(super) fn layout(&self) -> &Layout {
+        &self.instance.layout
+    }
+
     /// The guard bits that `request` would set for an op in `slot`.
     #[inline]
     pub(super) fn overuse(&self, request: &Request, slot: u32) -> u64 {
@@ -113,7 +130,7 @@ impl<'i> ModuloTable<'i> {
 
     /// `slot % ii`, for a slot below twice the II.
     #[inline]
-    pub(super) fn wrap(&self, slot: u32) -> u32 {
+    fn wrap(&self, slot: u32) -> u32 {
         slot.min(slot.wrapping_sub(self.ii))
     }
 }

@@ -4,6 +4,8 @@ mod check;
 mod graph;
 pub mod limits;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 use index_vec::{IndexVec, define_index_type, index_vec};

@@ -4,6 +4,8 @@ mod folded;
 #[cfg(feature = "formats")]
 pub mod machine;
 mod table;
+#[cfg(test)]
+mod tests;
 mod word;
 
 pub use folded::{Request, Requirements};

@@ -43,6 +43,11 @@ impl Use {
         self.start + self.cycles
     }
 
+    /// Each cycle of the use, once for each unit.
+    pub fn unit_cycles(self) -> impl Iterator<Item = u32> + Clone {
+        (self.start..self.end()).flat_map(move |cycle| std::iter::repeat_n(cycle, self.units as usize))
+    }
+
     /// Units times cycles.
     pub fn total(&self) -> u64 {
         u64::from(self.units) * u64::from(self.cycles)

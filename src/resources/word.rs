@@ -36,33 +36,42 @@ impl Field {
 pub struct Layout {
     fields: IndexVec<ResourceId, Option<Field>>,
     idle: SmallVec<[u64; 2]>,
+    guards: SmallVec<[u64; 2]>,
 }
 
 impl Layout {
     /// Gives a field to each resource that has a count; the others are never counted.
     pub fn new(counts: impl Iterator<Item = Option<u32>>) -> Self {
-        let mut idle = SmallVec::from_slice(&[0]);
+        let (mut idle, mut guards) = (SmallVec::from_slice(&[0]), SmallVec::from_slice(&[0]));
         let mut shift = 0;
         let mut allocate = |count: u32| {
             // A full field plus a request for `count` units still fits in `width + 1` bits.
             let width = u32::BITS - count.leading_zeros();
             if shift + width + 1 > u64::BITS {
                 idle.push(0);
+                guards.push(0);
                 shift = 0;
             }
             let word = idle.len() - 1;
             idle[word] |= ((1 << width) - 1 - u64::from(count)) << shift;
             let field = Field { word: word as u32, shift: shift as u8, width: width as u8 };
+            guards[word] |= field.guard();
             shift += width + 1;
             field
         };
         let fields = counts.map(|count| count.map(&mut allocate)).collect();
-        Self { fields, idle }
+        Self { fields, idle, guards }
     }
 
     /// The field of a resource, if it is counted.
     pub fn field(&self, resource: ResourceId) -> Option<Field> {
         self.fields[resource]
+    }
+
+    /// The bits of the field that has this guard bit.
+    pub fn field_below(&self, word: u32, guard: u64) -> u64 {
+        let lower_guards = self.guards[word as usize] & (guard - 1);
+        guard - (1 << (u64::BITS - lower_guards.leading_zeros()))
     }
 
     /// The words of a cycle in which nothing is held.

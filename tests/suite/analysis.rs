@@ -61,7 +61,9 @@ fn accesses_that_both_arms_make_need_no_predicate() {
 
 #[test]
 fn values_that_are_needed_again_stay_in_registers() {
-    let stencil = body_of("void f(int *restrict y, int *x, int n) { for (int i = 0; i < n; i++) y[i] = x[i] + x[i + 1] + x[i + 3]; }");
+    let stencil = body_of(
+        "void f(int *restrict y, int *x, int n) { for (int i = 0; i < n; i++) y[i] = x[i] + x[i + 1] + x[i + 3]; }",
+    );
     assert_eq!(count(&stencil, "load"), 1, "{stencil:?}");
     let recurrence = body_of("void f(int *x, int n) { for (int i = 0; i < n; i++) x[i + 2] = x[i] * 3; }");
     assert_eq!(count(&recurrence, "load"), 0, "{recurrence:?}");
@@ -102,7 +104,9 @@ fn ten_thousand_nested_blocks_are_if_converted() {
     text += "  %x = load i32, ptr %at\n  br label %in0\n";
     for level in 0..DEPTH {
         let deeper = level + 1;
-        text += &format!("in{level}:\n  %c{level} = icmp ne i32 %x, {level}\n  br i1 %c{level}, label %in{deeper}, label %out{level}\n");
+        text += &format!(
+            "in{level}:\n  %c{level} = icmp ne i32 %x, {level}\n  br i1 %c{level}, label %in{deeper}, label %out{level}\n"
+        );
     }
     text += &format!("in{DEPTH}:\n  store i32 0, ptr %at\n  br label %out{}\n", DEPTH - 1);
     (1..DEPTH).rev().for_each(|level| text += &format!("out{level}:\n  br label %out{}\n", level - 1));

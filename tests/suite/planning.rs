@@ -26,7 +26,8 @@ struct Planned {
 impl Planned {
     fn new(source: &str, flags: &str) -> Planned {
         let scratch = Scratch::new();
-        let row = scratch.write("k.c", source).modsched(&format!("schedule k.c --format json {flags}")).rows().remove(0);
+        let row =
+            scratch.write("k.c", source).modsched(&format!("schedule k.c --format json {flags}")).rows().remove(0);
         let text = scratch.modsched(&format!("schedule k.c {flags}")).exits(0).to_owned();
         Planned { row, text, scratch, flags: flags.into() }
     }
@@ -78,7 +79,9 @@ fn legality_goes_by_factor_and_a_refused_loop_is_still_scheduled() {
 
 #[test]
 fn nests_of_other_shapes_are_refused_with_their_reason() {
-    let nest = |inner: &str| Planned::new(&format!("void f(int n, int a[][64]) {{ for (int i = 0; i < n; i++) {{ {inner} }} }}"), "--jam 2");
+    let nest = |inner: &str| {
+        Planned::new(&format!("void f(int n, int a[][64]) {{ for (int i = 0; i < n; i++) {{ {inner} }} }}"), "--jam 2")
+    };
     nest("for (int j = 0; j < i; j++) a[i][j]++;").has("jam", 1).says("bounds of the inner loop vary");
     nest("for (int j = 0; j < n; j++) { if (a[i][j]) break; a[i][j]++; }").has("jam", 1).says("early exit");
     nest("extern void g(void); g(); for (int j = 0; j < n; j++) a[i][j]++;").has("jam", 1).says("calls `g`");
@@ -127,13 +130,15 @@ fn pragmas_steer_and_the_command_line_overrides_them() {
     Planned::with_pragmas("", "#pragma clang loop pipeline(disable)", "").has("status", "skipped");
     Planned::with_pragmas("", "#pragma clang loop pipeline_initiation_interval(7)", "").has("ii", 7);
     Planned::with_pragmas("", "#pragma clang loop pipeline_initiation_interval(2)", "").has("ii", 4).says("is not met");
-    Planned::new(&ROW_SUMS.replace("OUTER", "").replace("INNER", "").replace("i < n", "i < 3"), "--jam 8").has("jam", 3);
+    Planned::new(&ROW_SUMS.replace("OUTER", "").replace("INNER", "").replace("i < n", "i < 3"), "--jam 8")
+        .has("jam", 3);
 }
 
 #[test]
 fn ivdep_removes_only_what_is_not_proved() {
     let scatter = "void f(int n, int *x, int *restrict at) { PRAGMA for (int i = 0; i < n; i++) x[at[i]] *= 3; }";
-    let rec_mii = |source: &str, pragma| Planned::new(&source.replace("PRAGMA", pragma), "--unroll off").row["rec_mii"].as_u64();
+    let rec_mii =
+        |source: &str, pragma| Planned::new(&source.replace("PRAGMA", pragma), "--unroll off").row["rec_mii"].as_u64();
     assert!(rec_mii(scatter, "") > Some(4) && rec_mii(scatter, "\n#pragma GCC ivdep\n") == Some(1));
     assert!(rec_mii(&scatter.replace("x[at[i]] *= 3", "x[i + 1] = x[i] * x[i]"), "\n#pragma GCC ivdep\n") > Some(1));
 }

@@ -1,14 +1,39 @@
-//! The default scheduler.
+//! The default scheduler: a proven optimum at a heuristic's speed.
+//!
+//! Most loops end at the first step, a greedy search at the MII. For the rest, lower bounds and a solver
+//! close the gap.
 
-use super::{Ims, Scheduler, Search, Swing};
+mod contest;
+mod gap;
+mod greedy;
+mod lifetimes;
+pub(super) mod objective;
+mod repair;
 
-/// The better of [`Ims`] and [`Swing`].
+use super::exact::Limits;
+use super::{Scheduler, Search, Verdict};
+use greedy::Greedy;
+
+/// Greedy passes at the first II, before any bound but the classic ones is tried.
+const FIRST_TRIES: u32 = 3;
+
+/// Finds the least II and proves it, budget allowing, and then shortens lifetimes and length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Auto;
 
 impl Scheduler for Auto {
     fn run(&self, search: &mut Search) {
-        Ims::default().run(search);
-        Swing::default().run(search);
+        let (instance, ii) = (search.instance, search.first_ii());
+        let limits = Limits::of(instance.problem);
+        if search.wants(ii) && !search.skips(ii) {
+            let mut greedy = Greedy::new(instance, ii);
+            if let Some(mut times) = greedy.search(FIRST_TRIES) {
+                lifetimes::shorten(instance, &mut greedy.table, &mut times, &limits);
+                search.record(ii, Verdict::Found(times));
+            }
+        }
+        if search.best().is_none() {
+            gap::close(search, &limits);
+        }
     }
 }

@@ -14,20 +14,15 @@ use crate::problem::{Arc, Cycle, Graph, Groups, OpId, Times};
 /// The graph without the edges that close its cycles.
 struct Acyclic<'g> {
     graph: &'g Graph,
-    position: IndexVec<OpId, usize>,
 }
 
-impl<'g> Acyclic<'g> {
-    fn new(graph: &'g Graph) -> Self {
-        let mut position = index_vec![0; graph.op_count()];
-        graph.order().iter().enumerate().for_each(|(index, &op)| position[op] = index);
-        Self { graph, position }
-    }
-
+impl Acyclic<'_> {
     fn arcs(&self, op: OpId, direction: Direction) -> impl Iterator<Item = &Arc> {
         self.graph.arcs(op, direction).iter().filter(move |arc| {
-            let is_ahead = (self.position[arc.op] as Cycle - self.position[op] as Cycle) * direction.sign() > 0;
-            is_ahead && (arc.distance == 0 || self.graph.component_of(arc.op) != self.graph.component_of(op))
+            let is_ahead = (self.graph.position(arc.op) > self.graph.position(op)) == (direction == Forward);
+            is_ahead
+                && arc.op != op
+                && (arc.distance == 0 || self.graph.component_of(arc.op) != self.graph.component_of(op))
         })
     }
 
@@ -44,7 +39,7 @@ impl<'g> Acyclic<'g> {
 
 /// The order in which to place the ops.
 pub fn swing_order(graph: &Graph) -> Vec<OpId> {
-    let acyclic = Acyclic::new(graph);
+    let acyclic = Acyclic { graph };
     let (set_count, set_of) = node_sets(graph);
     let sets = Groups::new(set_count, graph.order().iter().map(|&op| (set_of[op], op)));
     let mut sweeper = Sweeper {

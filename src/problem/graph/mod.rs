@@ -85,6 +85,7 @@ pub struct Graph {
     arcs: [Groups<Arc>; 2],
     component_of: Vec<u32>,
     components: Groups<OpId>,
+    positions: Vec<u32>,
 }
 
 impl Graph {
@@ -111,7 +112,9 @@ impl Graph {
             let ranked = Groups::new(ranks, (0..ops).map(OpId::new).map(|op| (rank_of[op.index()] as usize, op)));
             Groups::new(count, ranked.items().iter().copied().map(with_component))
         };
-        Self { arcs: [successors, predecessors], component_of, components }
+        let mut positions = vec![0; ops];
+        (0..).zip(components.items()).for_each(|(position, op)| positions[op.index()] = position);
+        Self { arcs: [successors, predecessors], component_of, components, positions }
     }
 
     /// The number of ops.
@@ -157,6 +160,12 @@ impl Graph {
     /// Every op, component by component.
     pub fn order(&self) -> &[OpId] {
         self.components.items()
+    }
+
+    /// Where an op stands in [`Self::order`].
+    #[inline]
+    pub fn position(&self, op: OpId) -> usize {
+        self.positions[op.index()] as usize
     }
 
     /// For each op, the longest path that ends at it (forward) or starts at it (backward), at least 0.

@@ -1,0 +1,184 @@
+//! The fast search: one pass over the components, placing each op at the near end of its exact window.
+//!
+//! It runs from the last op to the first, which keeps lifetimes short. Inside a recurrence the op with the
+//! nearest deadline goes next. A recurrence that finds no room goes before the rest in the next try.
+
+use index_vec::IndexVec;
+use smallvec::SmallVec;
+
+use crate::modulo::windows::{Reach, UNBOUNDED, Windows};
+use crate::modulo::{Instance, ModuloTable};
+use crate::problem::Direction::{self, Backward, Forward};
+use crate::problem::{ClassId, Cycle, OpId, Times};
+
+/// How many of a recurrence's waiting ops, in order, compete to go next.
+const LOOKAHEAD: usize = 256;
+/// From this II up, it pays to remember which slots are full.
+const LONG_II: u32 = 128;
+
+/// List scheduling with restarts, at one II. All times are signed by the direction of the pass.
+pub struct Greedy<'i> {
+    instance: &'i Instance<'i>,
+    pub table: ModuloTable<'i>,
+    windows: Windows<'i>,
+    /// How often each op has found no room; empty until one has.
+    blame: IndexVec<OpId, u32>,
+    /// The components that go first, the latest to fail at the end.
+    promoted: Vec<usize>,
+    /// At a long II, for each class and slot, how many slots on from there are known to have no room.
+    skips: IndexVec<ClassId, Vec<u32>>,
+    /// Whether the ops are spread over one II in the problem's own order.
+    is_paced: bool,
+    is_clean: bool,
+    /// Elementary steps taken.
+    pub work: u64,
+}
+
+impl<'i> Greedy<'i> {
+    pub fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
+        let (table, windows) = (ModuloTable::new(instance, ii), Windows::new(&instance.graph, ii, Reach::Component));
+        let (blame, promoted, skips) = Default::default();
+        Self { instance, table, windows, blame, promoted, skips, is_paced: false, is_clean: true, work: 0 }
+    }
+
+    /// From now on keeps ops from running ahead of their turn, since source order tends to need few registers.
+    pub fn pace(&mut self) {
+        self.is_paced = true;
+    }
+
+    /// Makes up to `tries` passes. On success the table holds the schedule.
+    pub fn search(&mut self, tries: u32) -> Option<Times> {
+        (0..tries).find_map(|round| self.attempt(if round % 4 < 2 { Backward } else { Forward }))
+    }
+
+    fn attempt(&mut self, direction: Direction) -> Option<Times> {
+        let graph = &self.instance.graph;
+        if !std::mem::take(&mut self.is_clean) {
+            self.table.clear();
+            self.windows.clear();
+            self.skips.clear();
+        }
+        self.work += 40 * graph.op_count() as u64;
+        let Err(op) = self.place_all(direction) else {
+            return Some(
+                self.instance.real_ops().map(|op| direction.sign() * self.windows.bound(op, direction)).collect(),
+            );
+        };
+        self.blame.resize(graph.op_count(), 0);
+        self.blame[op] += 1;
+        self.promoted.retain(|&other| other != graph.component_of(op));
+        self.promoted.push(graph.component_of(op));
+        None
+    }
+
+    fn place_all(&mut self, direction: Direction) -> Result<(), OpId> {
+        let (graph, ii) = (&self.instance.graph, self.table.ii());
+        if !self.promoted.is_empty() {
+            let mut ideal: Times = self.instance.problem.ops.indices().map(|op| self.floor(op, direction)).collect();
+            graph.stretch(direction, ii, &mut ideal);
+            for index in (0..self.promoted.len()).rev() {
+                let ops = graph.component(self.promoted[index]);
+                ops.iter().for_each(|&op| self.windows.set(op, direction, ideal[op]));
+                self.place_component(ops, direction)?;
+            }
+        }
+        let count = graph.components().len();
+        for ops in (0..count).map(|step| graph.component(direction.nth(step, count))) {
+            if self.windows.bound(ops[0], direction) != UNBOUNDED {
+                // A component that is placed already moves by whole IIs, which keeps its slots.
+                let behind =
+                    ops.iter().map(|&op| self.outside_bound(op, direction) - self.windows.bound(op, direction));
+                let delay = (behind.fold(0, Cycle::max) as u64).next_multiple_of(ii.into()) as Cycle;
+                ops.iter().for_each(|&op| self.windows.set(op, direction, self.windows.bound(op, direction) + delay));
+            } else if let &[op] = ops {
+                let time = self.reserve(op, self.outside_bound(op, direction), -UNBOUNDED, direction)?;
+                self.windows.set(op, direction, time);
+            } else {
+                let bounds: SmallVec<[_; 16]> = ops.iter().map(|&op| (op, self.outside_bound(op, direction))).collect();
+                self.work += self.windows.raise_all(direction, bounds.iter().copied());
+                self.place_component(ops, direction)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn floor(&self, op: OpId, direction: Direction) -> Cycle {
+        let count = self.instance.real_ops().len();
+        if !self.is_paced || op >= count {
+            return 0;
+        }
+        (direction.nth(op.index(), count) * self.table.ii() as usize / count) as Cycle
+    }
+
+    /// The bound that the components before it put on `op`.
+    #[inline]
+    fn outside_bound(&self, op: OpId, direction: Direction) -> Cycle {
+        let arcs = self.instance.graph.arcs(op, direction.reversed()).iter();
+        arcs.fold(self.floor(op, direction), |bound, arc| {
+            bound.max(self.windows.bound(arc.op, direction) + arc.gap(self.table.ii()))
+        })
+    }
+
+    /// Fixes the ops that hold resources. The others end at the near end of their windows.
+    fn place_component(&mut self, ops: &[OpId], direction: Direction) -> Result<(), OpId> {
+        let last_first = (0..ops.len()).map(|step| ops[direction.reversed().nth(step, ops.len())]);
+        let is_constrained = |&op: &OpId| !self.table.requests(self.instance.problem.ops[op].class).is_empty();
+        let mut waiting: SmallVec<[OpId; 32]> = last_first.filter(is_constrained).collect();
+        while let Some(index) =
+            (0..waiting.len()).rev().take(LOOKAHEAD).min_by_key(|&index| self.urgency(waiting[index], direction))
+        {
+            self.work += 2 * waiting.len().min(LOOKAHEAD) as u64;
+            let op = waiting.remove(index);
+            let (from, to) = (self.windows.bound(op, direction), -self.windows.bound(op, direction.reversed()));
+            let time = self.reserve(op, from, to, direction)?;
+            self.work += 2 * self.windows.raise(op, direction, time);
+            if !waiting.is_empty() {
+                self.work += 2 * self.windows.raise(op, direction.reversed(), -time);
+            }
+        }
+        Ok(())
+    }
+
+    /// Least first: the deadline, brought forward by blame, and then the near end of the window.
+    #[inline]
+    fn urgency(&self, op: OpId, direction: Direction) -> (Cycle, Cycle) {
+        let blame = self.blame.get(op).map_or(0, |&blame| Cycle::from(blame));
+        (-self.windows.bound(op, direction.reversed()) - 2 * blame, self.windows.bound(op, direction))
+    }
+
+    /// Takes the first time with room in `from..=to`.
+    #[inline]
+    fn reserve(&mut self, op: OpId, from: Cycle, to: Cycle, direction: Direction) -> Result<Cycle, OpId> {
+        let (class, sign) = (self.instance.problem.ops[op].class, direction.sign());
+        if self.table.requests(class).is_empty() {
+            return Ok(from);
+        }
+        let time = match self.table.ii() < LONG_II {
+            true => self.table.first_fit(class, sign * from, sign * to, direction),
+            false => self.first_fit_skipping(class, from, to, sign),
+        };
+        let time = time.ok_or(op)?;
+        self.table.reserve(class, self.table.slot(time));
+        Ok(sign * time)
+    }
+
+    /// [`ModuloTable::first_fit`] that never looks at a full slot twice, as slots only fill during a pass.
+    fn first_fit_skipping(&mut self, class: ClassId, from: Cycle, to: Cycle, sign: Cycle) -> Option<Cycle> {
+        let (table, ii) = (&self.table, self.table.ii());
+        self.skips.resize(self.instance.problem.classes.len(), Vec::new());
+        let skips = &mut self.skips[class];
+        skips.resize(ii as usize, 0);
+        let mut time = from;
+        while time <= to.min(from + Cycle::from(ii) - 1) {
+            let slot = table.slot(sign * time);
+            if skips[slot as usize] == 0 && table.fits(class, slot) {
+                return Some(sign * time);
+            }
+            let skip = skips[slot as usize].max(1);
+            let further = skips[table.slot(sign * (time + Cycle::from(skip))) as usize];
+            skips[slot as usize] = (skip + further).min(ii);
+            time += Cycle::from(skip + further);
+        }
+        None
+    }
+}

@@ -1,0 +1,133 @@
+//! The model as an integer program with the structured constraints of Eichenberger and Davidson (PLDI 1997).
+//!
+//! Each variable has a 0-1 choice for every slot and a whole number for its stage. Dependences and lifetimes
+//! are stated on sums of those choices, so their coefficients are all 1 or -1.
+
+use good_lp::{Expression, ProblemVariables, SolverModel, Variable, variable};
+
+use super::model::Pressure;
+use super::{Answer, Model};
+use crate::mii::Link;
+use crate::modulo::{Scheduler, Search};
+
+/// The most coefficients. The node limit does not bound the simplex steps within a node, so this does.
+const MAX_SIZE: usize = 200_000;
+
+/// Decides each II by branch and bound. Lifetimes and length are left as they fall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ilp {
+    /// Nodes allowed. An II may take half of what earlier undecided IIs have left.
+    pub nodes: u32,
+}
+
+impl Default for Ilp {
+    fn default() -> Self {
+        Self { nodes: 1_000 }
+    }
+}
+
+impl Scheduler for Ilp {
+    fn run(&self, search: &mut Search) {
+        super::ascend(search, "the ILP solver", search.budget(self.nodes.into()), solve);
+    }
+}
+
+/// The unknowns of one of the model's variables.
+struct Unknowns {
+    /// The slots that its window reaches, ascending.
+    slots: Vec<(i32, Variable)>,
+    stage: Variable,
+}
+
+impl Unknowns {
+    /// 1 if the slot is in this range.
+    fn within(&self, slots: impl std::ops::RangeBounds<i32>) -> Expression {
+        self.slots.iter().filter(|(slot, _)| slots.contains(slot)).map(|&(_, chosen)| chosen).sum()
+    }
+}
+
+fn solve(model: &Model, nodes: u64) -> Option<Answer> {
+    let ii = model.ii() as i32;
+    let slots_of = |index: u32| {
+        let time = &model.variables[index as usize];
+        (time.latest - time.earliest + 1).min(ii) as usize
+    };
+    let by_links: usize =
+        model.links.iter().map(|link| slots_of(link.from) * (slots_of(link.from) + slots_of(link.to)) / 2).sum();
+    let by_values: usize = model.pressures.iter().map(|pressure| pressure.values.len() * ii as usize).sum();
+    if by_links + (by_values + 4 * model.variables.len()) * ii as usize > MAX_SIZE {
+        return None;
+    }
+    let mut variables = ProblemVariables::new();
+    let declare = |time: &super::model::Variable| {
+        let mut slots: Vec<i32> =
+            (time.earliest..=time.latest).take(ii as usize).map(|time| time.rem_euclid(ii)).collect();
+        slots.sort_unstable();
+        let slots = slots.into_iter().map(|slot| (slot, variables.add(variable().binary()))).collect();
+        let stages = variable().integer().clamp(time.earliest.div_euclid(ii), time.latest.div_euclid(ii));
+        Unknowns { slots, stage: variables.add(stages) }
+    };
+    let unknowns: Vec<Unknowns> = model.variables.iter().map(declare).collect();
+    let mut program = variables.minimise(0).using(good_lp::microlp);
+    let constraints = (unknowns.iter().map(|unknowns| unknowns.within(..).eq(1)))
+        .chain(model.links.iter().flat_map(|link| dependence(link, &unknowns, ii)))
+        .chain(resources(model, &unknowns))
+        .chain(model.pressures.iter().flat_map(|pressure| registers(pressure, &unknowns, ii)));
+    for constraint in constraints {
+        program.add_constraint(constraint);
+    }
+    let mut options = microlp::SolveOptions::default();
+    options.node_limit = Some(nodes);
+    Some(match program.as_inner().solve_with(options).map(microlp::SolveOutcome::into_solution) {
+        Ok(Ok(solution)) => {
+            Answer::Solved(times(&unknowns, solution.iter().map(|(_, value)| value.round() as i32), ii))
+        }
+        Err(microlp::Error::Infeasible) => Answer::Impossible,
+        Ok(Err(_)) | Err(_) => Answer::Unknown,
+    })
+}
+
+/// For each slot: if the source is in it or later, the target is not in the same stage at `slot + gap - 1` or sooner.
+fn dependence(link: &Link, unknowns: &[Unknowns], ii: i32) -> impl Iterator<Item = good_lp::Constraint> {
+    let (from, to, gap) = (&unknowns[link.from as usize], &unknowns[link.to as usize], link.gap as i32);
+    from.slots.iter().map(move |&(slot, _)| {
+        let too_soon = slot + gap - 1;
+        let both = from.within(slot..) + to.within(..=too_soon.rem_euclid(ii));
+        (both + from.stage - to.stage).leq(1 - too_soon.div_euclid(ii))
+    })
+}
+
+fn resources(model: &Model, unknowns: &[Unknowns]) -> Vec<good_lp::Constraint> {
+    let (ii, mut constraints) = (model.ii(), Vec::new());
+    for (resource, uses) in model.instance.problem.resources.iter().zip(model.uses_by_resource().iter()) {
+        let mut held = vec![Expression::default(); if uses.is_empty() { 0 } else { ii as usize }];
+        for &(index, used) in uses {
+            for &(slot, chosen) in &unknowns[index as usize].slots {
+                (used.start..used.end())
+                    .for_each(|cycle| held[((slot as u32 + cycle) % ii) as usize].add_mul(used.units, chosen));
+            }
+        }
+        constraints.extend(held.into_iter().map(|units| units.leq(resource.count)));
+    }
+    constraints
+}
+
+/// In each slot, a value has one live copy for each time that it has been made and not yet read for the last time.
+fn registers(pressure: &Pressure, unknowns: &[Unknowns], ii: i32) -> impl Iterator<Item = good_lp::Constraint> {
+    (0..ii).map(move |slot| {
+        let copies = pressure.values.iter().map(|span| {
+            let (start, end) = (&unknowns[span.start as usize], &unknowns[span.end as usize]);
+            end.stage - start.stage + start.within(..=slot) - end.within(..=slot)
+        });
+        copies.sum::<Expression>().leq(pressure.limit)
+    })
+}
+
+/// Reads the times off the unknowns' values, which come in the order of their declaration.
+fn times(unknowns: &[Unknowns], mut values: impl Iterator<Item = i32>, ii: i32) -> Vec<i32> {
+    let time = |unknowns: &Unknowns| {
+        let weights = unknowns.slots.iter().map(|&(slot, _)| slot).chain([ii]);
+        weights.zip(&mut values).map(|(weight, value)| weight * value).sum()
+    };
+    unknowns.iter().map(time).collect()
+}
