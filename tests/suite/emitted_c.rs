@@ -9,7 +9,8 @@ use modsched::frontend::c;
 use modsched::modulo::Options;
 use modsched::plan::Policy;
 
-use crate::native::{Input, Program, c_files, entry_point};
+use crate::native::{Input, Program, c_files};
+use crate::signature::entry_point;
 use crate::support::{Scratch, modsched};
 
 /// Flags under which undefined behaviour ends the program.

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod c_frontend;
+mod clang;
 mod codegen;
 mod emitted_c;
 mod layers;
@@ -12,6 +13,7 @@ mod native;
 mod planning;
 mod random_loops;
 mod schedule;
+mod signature;
 mod sources;
 mod support;
 mod sweep;

@@ -6,7 +6,9 @@ use std::process::Command;
 
 use fastrand::Rng;
 use modsched::ir::interp::{Activation, Environment, Memory};
-use modsched::ir::{Datum, Function, Module, Op, Opcode, Type, ValueId};
+use modsched::ir::{Datum, Function, Module, Type};
+
+use crate::signature::{c_type, entry_point, pointee};
 
 const BUFFER_BYTES: usize = 6 << 10;
 /// Where in its buffer a pointer starts, which leaves room for negative subscripts.
@@ -35,36 +37,6 @@ pub fn c_files(folder: &str) -> Vec<PathBuf> {
     paths.retain(|path| path.to_str().is_some_and(|name| name.ends_with(".c") && !name.ends_with(".main.c")));
     paths.sort();
     paths
-}
-
-/// The function that a file is about: the one named after it, or else `kernel`.
-pub fn entry_point<'a>(module: &'a Module, path: &Path) -> &'a Function {
-    let named = module.function_named(path.file_stem().unwrap().to_str().unwrap());
-    named.or_else(|| module.function_named("kernel")).unwrap()
-}
-
-/// The type of the widest load or store whose address is derived from `pointer`.
-fn pointee(function: &Function, pointer: ValueId) -> Type {
-    let is_derived = |address: ValueId| {
-        let base = |&value: &ValueId| {
-            let inst = &function[value];
-            (inst.is_phi() || inst.opcode() == Some(Opcode::PtrAdd)).then(|| inst.args.clone())
-        };
-        let (mut seen, mut next) = (vec![address], 0);
-        while let Some(value) = seen.get(next) {
-            let new: Vec<_> = base(value).into_iter().flatten().filter(|value| !seen.contains(value)).collect();
-            seen.extend(new);
-            next += 1;
-        }
-        seen.contains(&pointer)
-    };
-    let insts = function.blocks.iter().flat_map(|block| &block.insts).map(|&value| &function[value]);
-    let accessed = insts.filter_map(|inst| match inst.op {
-        Op::Load(_) if is_derived(inst.args[0]) => Some(inst.ty),
-        Op::Store(_) if is_derived(inst.args[0]) => Some(function[inst.args[1]].ty),
-        _ => None,
-    });
-    accessed.max_by_key(|ty| ty.bits()).unwrap_or(Type::I64).with_lanes(1)
 }
 
 impl Input {
@@ -177,28 +149,21 @@ impl Program {
 
     /// Adds calls of an entry point of the latest unit.
     pub fn add_calls<'a>(&mut self, function: &Function, inputs: impl IntoIterator<Item = &'a Input>) {
-        let name = |ty: Type| match ty {
-            Type::VOID => "void".into(),
-            Type::F32 => "float".into(),
-            Type::F64 => "double".into(),
-            _ if ty.is_ptr() => "void *".into(),
-            _ => format!("uint{}_t", ty.bits()),
-        };
         let types: Vec<Type> = function.params.iter().map(|param| function[param.value].ty).collect();
         let arg = |(i, &ty): (usize, &Type)| match ty.is_ptr() {
             true => format!("arena + record[{i}]"),
-            false => format!("*({} *)&record[{i}]", name(ty)),
+            false => format!("*({} *)&record[{i}]", c_type(ty)),
         };
         let callee = format!("{}_{}", function.name, self.units.len() - 1);
-        let params = types.iter().map(|&ty| name(ty)).collect::<Vec<String>>().join(", ");
+        let params = types.iter().map(|&ty| c_type(ty)).collect::<Vec<String>>().join(", ");
         let args = types.iter().enumerate().map(arg).collect::<Vec<_>>().join(", ");
         let keep = if function.result == Type::VOID {
             String::new()
         } else {
-            format!("*({} *)record = ", name(function.result))
+            format!("*({} *)record = ", c_type(function.result))
         };
         self.calls.extend(inputs.into_iter().map(|input| (self.callers.len(), function.result, input.clone())));
-        self.callers.push(format!("{} {callee}({params}); {keep}{callee}({args});", name(function.result)));
+        self.callers.push(format!("{} {callee}({params}); {keep}{callee}({args});", c_type(function.result)));
     }
 
     /// Compiles with `flags` and runs. Gives each call's output, and how many passes of a pipelined kernel it made.

@@ -3,6 +3,7 @@
 //! A canonical loop has a preheader and one latch, and tests for its exit at the latch if it tested at the header.
 //! Its exit blocks are entered only from inside it, and values leave it only through their phis.
 
+mod arms;
 mod branches;
 mod canonical;
 mod dead;
@@ -16,7 +17,7 @@ mod selects;
 
 pub(crate) use fold::fold_constants;
 
-use super::{Flow, Function, FunctionId, Module, ValueId};
+use super::{Cfg, DomTree, Flow, Function, FunctionId, Module, ValueId};
 
 /// Simplifying usually settles in two or three rounds; this bounds the work on contrived input.
 const MAX_ROUNDS: usize = 12;
@@ -50,9 +51,11 @@ pub fn close_loops(function: &mut Function) -> Flow {
 pub fn simplify(function: &mut Function) {
     branches::simplify_branches(function);
     for _ in 0..MAX_ROUNDS {
-        let unsettled = numbering::number_values(function);
+        let cfg = Cfg::new(function);
+        let unsettled = numbering::merge_values(function, &cfg, &DomTree::new(&cfg));
         dead::remove_dead_code(function);
-        if !(selects::form_selects(function) | branches::simplify_branches(function) | unsettled) {
+        let merged = arms::merge_arms(function, &cfg) | selects::form_selects(function, &cfg);
+        if !(branches::simplify_branches(function) | merged | unsettled) {
             break;
         }
     }

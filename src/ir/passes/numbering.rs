@@ -18,12 +18,7 @@ enum Key {
 type MemoryState = u32;
 
 /// Returns whether another walk may find more, since a value flowing along a back edge changed.
-pub(super) fn number_values(function: &mut Function) -> bool {
-    let cfg = Cfg::new(function);
-    merge_values(function, &cfg, &DomTree::new(&cfg))
-}
-
-/// [`number_values`] with the analyses given. It changes no edge.
+/// It changes no edge.
 pub(super) fn merge_values(function: &mut Function, cfg: &Cfg, dom: &DomTree) -> bool {
     let mut numbering = Numbering {
         dom,

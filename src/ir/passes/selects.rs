@@ -7,14 +7,13 @@ use crate::ir::{BlockId, Cfg, Function, Inst, Opcode, Terminator};
 const MAX_SPECULATED: usize = 2;
 
 /// Returns whether any branch went away.
-pub(super) fn form_selects(function: &mut Function) -> bool {
-    let cfg = Cfg::new(function);
+pub(super) fn form_selects(function: &mut Function, cfg: &Cfg) -> bool {
     let mut substitution = Substitution::default();
     let mut changed = false;
     for &block in cfg.reverse_postorder().iter().rev() {
         let Terminator::Branch { condition, targets, odds, line } = function[block].terminator else { continue };
         // For each side: the block that it enters the join from, and the join.
-        let sides = targets.map(|to| arm_exit(function, &cfg, to).map_or((block, to), |join| (to, join)));
+        let sides = targets.map(|to| arm_exit(function, cfg, to).map_or((block, to), |join| (to, join)));
         let [(if_true, join), (if_false, other)] = sides;
         let arms = || [if_true, if_false].into_iter().filter(|&arm| arm != block);
         if join != other
