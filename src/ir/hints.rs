@@ -1,5 +1,7 @@
 //! What the source says about a loop.
 
+use super::ValueId;
+
 /// A loop as the user wrote it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SourceLoop {
@@ -7,6 +9,8 @@ pub struct SourceLoop {
     pub line: u32,
     /// Its pragmas or metadata.
     pub hints: LoopHints,
+    /// From a profile: each way in which its conditions came out in one iteration, and how often.
+    pub outcomes: Vec<(Vec<(ValueId, bool)>, u64)>,
 }
 
 /// The pragmas or metadata on a loop.

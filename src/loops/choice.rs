@@ -64,6 +64,39 @@ impl Survey<'_> {
         groups.choices
     }
 
+    fn outcomes(&self) -> &[(Vec<(ValueId, bool)>, u64)] {
+        self.prepared.function[self.blocks()[0]].source_loop.as_ref().map_or(&[], |source| &source.outcomes)
+    }
+
+    /// Whether a profile tells how the loop's conditions go together.
+    pub fn is_profiled(&self) -> bool {
+        !self.outcomes().is_empty()
+    }
+
+    /// `predictions`, which are in program order, with the rate of each among the iterations in which the earlier
+    /// ones hold. Without a profile they are taken to be independent.
+    pub fn in_turn(&self, mut predictions: Vec<Prediction>) -> Vec<Prediction> {
+        let mut remaining: Vec<_> = self.outcomes().iter().collect();
+        for prediction in &mut predictions {
+            let conditions = &self.choices()[prediction.choice].conditions;
+            let holds = |&(tested, value): &(ValueId, bool)| {
+                conditions
+                    .iter()
+                    .find(|&&(own, _)| own == tested)
+                    .map(|&(_, opposite)| (value != opposite) == prediction.value)
+            };
+            let mut counts = [0, 0];
+            remaining.retain(|(outcome, count)| {
+                let held = outcome.iter().find_map(holds);
+                held.inspect(|&held| counts[usize::from(held)] += count) != Some(false)
+            });
+            if counts != [0, 0] {
+                prediction.failure_rate = counts[0] as f64 / (counts[0] + counts[1]) as f64;
+            }
+        }
+        predictions
+    }
+
     fn is_choosable(&self, condition: ValueId) -> bool {
         self.prepared.function[condition].ty == Type::BOOL && !self.is_invariant(condition)
     }

@@ -1,23 +1,17 @@
 //! The search over one version of a loop: guards, reuse, the forms of its conditions, and the unroll factor.
 
-use super::model::{Model, PlainCode};
 use super::trial::{Rivals, Role, TOLERANCE, Trials, Version};
-use super::{Form, Select, SelectPolicy, UnrollPolicy, Verdict, llvm};
-use crate::ir::{LoopId, Odds};
-use crate::loops::{Choice, ChoiceId, Guarding, Prediction, Prepared, Recipe, Skip, Splitting, Survey};
+use super::{Form, Select, SelectPolicy, UnrollPolicy, Verdict};
+use crate::ir::LoopId;
+use crate::loops::{Guarding, Prediction, Prepared, Recipe, Skip, Splitting, Survey};
 
 /// The factors that `auto` tries, and the most ops to which it unrolls.
 const UNROLL_FACTORS: [u32; 6] = [2, 3, 4, 5, 6, 8];
 const MAX_UNROLLED_OPS: usize = 160;
 /// The most of those factors that are built for one version of a loop.
 const MAX_UNROLLINGS: u32 = 3;
-/// Unrolling a loop that is already jammed seldom gains more than this factor.
-const UNROLLING_GAIN: f64 = 1.5;
-/// With more choices than this, only those that are hinted to be lopsided are tried as branches, and all at once.
-const MAX_SINGLE_BRANCHES: usize = 8;
-
-/// A rate low enough to stand for none, at which a branch form is first costed.
-const PROBE_RATE: f64 = 1e-6;
+/// Unrolling a loop that is jammed, or has branches, seldom gains more than this factor.
+pub(super) const UNROLLING_GAIN: f64 = 1.5;
 
 /// One search.
 pub(super) struct Inner<'t, 'a, 'm> {
@@ -55,13 +49,21 @@ impl Inner<'_, '_, '_> {
             .iter()
             .map(|choice| Select { line: choice.line, form: Form::Cmov, flips_at: None })
             .collect();
-        let branched = match self.trials.policy.select {
-            SelectPolicy::Auto => self.try_branches(&mut survey, base, &mut selects),
-            _ => self.add_forced(&mut survey, base, forced),
-        };
-        let is_forced = branched.is_some() && self.trials.policy.select != SelectPolicy::Auto;
-        for rolled in branched.into_iter().chain((!is_forced).then_some(base)) {
-            self.try_unrolling(&mut survey, rolled)?;
+        if forced.is_empty() {
+            self.try_unrolling(&mut survey, base)?;
+        } else {
+            let recipe = Recipe { predictions: forced, ..self.trials.all[base].recipe.clone() };
+            let role = if self.leaves_rolled() { Role::Required } else { Role::Reference };
+            let branched = self.trials.add(&mut survey, self.version, recipe, role, Rivals::default())?;
+            self.try_unrolling(&mut survey, branched)?;
+        }
+        if self.trials.policy.select == SelectPolicy::Auto {
+            match self.try_branches(&mut survey, base, &mut selects) {
+                Err(skip @ Skip::NoCounter) => {
+                    self.remarks.push(format!("its conditions stay selects: the loop {skip}"))
+                }
+                other => other?,
+            }
         }
         Ok((base, selects))
     }
@@ -149,104 +151,7 @@ impl Inner<'_, '_, '_> {
         Ok(self.trials.choose([base, reloading].into_iter()).unwrap_or(base))
     }
 
-    fn prediction(&self, id: ChoiceId, choice: &Choice) -> Option<Prediction> {
-        let (value, failure_rate) = match choice.odds {
-            Odds::Unpredictable => return None,
-            Odds::Probability(chance) => (chance > 0.5, f64::from(chance.min(1.0 - chance))),
-            Odds::Unknown => (choice.quiet, self.trials.policy.mispredict_rate.unwrap_or(0.5)),
-        };
-        Some(Prediction { choice: id, value, failure_rate })
-    }
-
-    fn all_predictions(&self, survey: &Survey) -> Vec<Prediction> {
-        survey.choices().iter_enumerated().filter_map(|(id, choice)| self.prediction(id, choice)).collect()
-    }
-
-    /// The predictions that a policy other than `auto` asks for.
-    fn forced_predictions(&mut self, survey: &mut Survey) -> Vec<Prediction> {
-        let mut predictions = self.all_predictions(survey);
-        match self.trials.policy.select {
-            SelectPolicy::Auto | SelectPolicy::Cmov => predictions.clear(),
-            SelectPolicy::Branch => {}
-            SelectPolicy::Llvm => {
-                let conversion = llvm::convert_selects(survey, self.trials.machine);
-                predictions.retain(|prediction| conversion.branches.contains(&prediction.choice));
-                self.remarks.extend(conversion.remark());
-            }
-        }
-        if !predictions.is_empty()
-            && let Err(skip) = survey.body(&Recipe { predictions: predictions.clone(), ..Recipe::default() })
-        {
-            self.remarks.push(format!("its conditions stay selects: the loop {skip}"));
-            predictions.clear();
-        }
-        predictions
-    }
-
-    fn add_forced(&mut self, survey: &mut Survey, base: usize, predictions: Vec<Prediction>) -> Option<usize> {
-        let recipe = Some(Recipe { predictions, ..self.trials.all[base].recipe.clone() })
-            .filter(|it| !it.predictions.is_empty())?;
-        let role = if self.leaves_rolled() { Role::Required } else { Role::Reference };
-        self.trials.add(survey, self.version, recipe, role, Rivals::default()).ok()
-    }
-
-    /// Tries each condition alone as a branch, and then those that gain or all of them. Returns the best, if it gains.
-    fn try_branches(&mut self, survey: &mut Survey, base: usize, selects: &mut [Select]) -> Option<usize> {
-        let (all, first) = (self.all_predictions(survey), self.trials.all.len());
-        let as_selects = self.trials.all[base].is_scheduled().then(|| self.trials.all[base].estimate.total());
-        if as_selects.is_none() && self.trials.all[base].outcome.is_ok() {
-            return None;
-        }
-        let mut gaining = Vec::new();
-        for &prediction in all.iter().filter(|_| all.len() <= MAX_SINGLE_BRANCHES) {
-            let (index, flips_at) = self.try_branch(survey, base, prediction, as_selects)?;
-            selects[prediction.choice.index()].flips_at = flips_at;
-            gaining.extend((self.trials.choose([base, index].into_iter()) == Some(index)).then_some(prediction));
-        }
-        let lopsided: Vec<Prediction> = all.into_iter().filter(|it| it.failure_rate < 0.25).collect();
-        let sets = [Some(&gaining), Some(&lopsided).filter(|&it| *it != gaining)];
-        for predictions in sets
-            .into_iter()
-            .flatten()
-            .filter(|set| set.len() > 1 || selects.len() > MAX_SINGLE_BRANCHES && !set.is_empty())
-        {
-            let recipe = Recipe { predictions: predictions.clone(), ..self.trials.all[base].recipe.clone() };
-            self.vary(survey, base, recipe, 1.0).ok()?;
-        }
-        self.trials.choose((first..self.trials.all.len()).chain([base])).filter(|&best| best != base)
-    }
-
-    /// Adds one condition's branch form, and finds the rate of mispredictions below which it beats the selects.
-    fn try_branch(
-        &mut self,
-        survey: &mut Survey,
-        base: usize,
-        prediction: Prediction,
-        as_selects: Option<f64>,
-    ) -> Option<(usize, Option<f64>)> {
-        // It is scheduled if it could win at any rate, since the rate at which it does is reported either way.
-        let probe = Prediction { failure_rate: PROBE_RATE, ..prediction };
-        let recipe = Recipe { predictions: vec![probe], ..self.trials.all[base].recipe.clone() };
-        let index = self.vary(survey, base, recipe, 1.0).ok()?;
-        let trial = &mut self.trials.all[index];
-        let flips_at = as_selects.map(|as_selects| {
-            let Ok(cost) = &trial.outcome else { return 0.0 };
-            let wins_at =
-                |rate: f64| trial.model.with_rates_times(rate / PROBE_RATE).estimate(cost).total() < as_selects;
-            let halve = |(low, high): (f64, f64), _| {
-                if wins_at(low.midpoint(high)) { (low.midpoint(high), high) } else { (low, low.midpoint(high)) }
-            };
-            if wins_at(0.5) { 0.5 } else { (0..10).fold((0.0, 0.5), halve).0 }
-        });
-        let plain = PlainCode::of_survey(survey, &[prediction], self.trials.machine);
-        trial.recipe.predictions = vec![prediction];
-        trial.model = Model::new(&plain, &trial.body, self.version.setting)
-            .with_rates_times(prediction.failure_rate / PROBE_RATE);
-        trial.outcome.iter().for_each(|cost| trial.estimate = trial.model.estimate(cost));
-        Some((index, flips_at))
-    }
-
-    fn try_unrolling(&mut self, survey: &mut Survey, rolled: usize) -> Result<(), Skip> {
+    pub fn try_unrolling(&mut self, survey: &mut Survey, rolled: usize) -> Result<(), Skip> {
         let trial = &self.trials.all[rolled];
         let splitting = if self.trials.policy.reassociate { Splitting::All } else { Splitting::Allowed };
         let splits = self.unroll != UnrollPolicy::Off
@@ -273,7 +178,10 @@ impl Inner<'_, '_, '_> {
             trial.lowered.ops.len() * unroll as usize <= MAX_UNROLLED_OPS
                 && u64::from(unroll) <= self.version.setting.trips
         };
-        let factors = alone.into_iter().chain(UNROLL_FACTORS.into_iter().filter(fits));
+        let is_new = |&unroll: &u32| {
+            !self.trials.all[rolled..].iter().any(|it| it.recipe == Recipe { unroll, ..recipe.clone() })
+        };
+        let factors = alone.into_iter().chain(UNROLL_FACTORS.into_iter().filter(fits)).filter(is_new);
         let mut open: Vec<(u32, f64)> =
             factors.map(|unroll| (unroll, trial.least_if_unrolled(unroll, splits, self.trials.machine))).collect();
         let (cost, mut budget) = (trial.outcome.clone().ok(), MAX_UNROLLINGS);

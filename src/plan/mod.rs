@@ -1,6 +1,7 @@
 //! Chooses how to transform a source loop, by scheduling the candidates and comparing their expected cycles.
 
 mod bounds;
+mod branches;
 mod inner;
 mod llvm;
 mod model;

@@ -1,5 +1,6 @@
 //! The search over factors of unroll-and-jam.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::inner::Inner;
@@ -98,14 +99,19 @@ impl<'m> Outer<'_, '_, 'm> {
         let (trips, rivals_from) = (assumed_trips(nest, self.trials.policy), if must_jam { first } else { 0 });
         // The rolled form of each version so far, from which the next is extrapolated.
         let mut rolled = vec![self.base];
+        // LLVM's choice is always among them, so that `auto` is never much worse than it.
+        let by_llvm = llvm::jam_factor(self.prepared, nest, self.id, must_jam).ok();
+        let factors: BTreeSet<u32> = FACTORS.into_iter().chain(by_llvm).collect();
         for factor in
-            FACTORS.into_iter().filter(|&factor| u64::from(factor) <= trips && ops * factor as usize <= MAX_JAMMED_OPS)
+            factors.into_iter().filter(|&factor| u64::from(factor) <= trips && ops * factor as usize <= MAX_JAMMED_OPS)
         {
             if let Err(obstacle) = nest.allows(factor) {
                 self.remarks.push(format!("not jammed by {factor} or more: {obstacle}"));
                 break;
             }
-            if self.trials.to_beat(rivals_from).is_none_or(|rival| self.extrapolate(&rolled, trips, factor) < rival) {
+            let is_hopeful =
+                self.trials.to_beat(rivals_from).is_none_or(|rival| self.extrapolate(&rolled, trips, factor) < rival);
+            if is_hopeful || by_llvm == Some(factor) {
                 let version = self.version(nest, self.prepared, factor, None);
                 let Some(index) = self.try_version(version, Role::Optional, rivals_from) else { break };
                 rolled.push(index);

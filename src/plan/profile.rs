@@ -1,13 +1,20 @@
 //! How often each condition holds, counted by running the program in the interpreter.
 
+use std::collections::BTreeMap;
+
+use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use crate::ir::interp::{Activation, Environment, Step, Trap};
-use crate::ir::{Access, Callee, Datum, FunctionId, GlobalId, Module, Odds, Op, Opcode, Terminator, Type, ValueId};
+use crate::ir::{
+    Access, BlockId, Callee, Datum, Flow, FunctionId, GlobalId, Module, Odds, Op, Opcode, Terminator, Type, ValueId,
+};
 
 /// How deep calls may nest, and how many instructions one run may take.
 const MAX_CALL_DEPTH: u32 = 64;
 const FUEL: u64 = 1 << 30;
+/// A loop with this many different outcomes keeps only the odds of each condition alone.
+const MAX_OUTCOMES: usize = 4096;
 /// Output has no bearing on a profile, so calls of these do nothing.
 const PRINTERS: [&str; 3] = ["printf", "puts", "putchar"];
 
@@ -16,7 +23,18 @@ const PRINTERS: [&str; 3] = ["printf", "puts", "putchar"];
 pub struct Profile {
     /// The module with every call made by name, so that the interpreter hands it to the profiler.
     module: Module,
-    counts: FxHashMap<(FunctionId, ValueId), [u64; 2]>,
+    flows: IndexVec<FunctionId, Flow>,
+    counts: Counts,
+}
+
+/// The conditions that one iteration tested, with their values.
+type Outcome = Vec<(ValueId, bool)>;
+
+#[derive(Clone, Debug, Default)]
+struct Counts {
+    by_condition: FxHashMap<(FunctionId, ValueId), [u64; 2]>,
+    /// For the header of each innermost loop, how often each outcome occurred.
+    by_loop: FxHashMap<(FunctionId, BlockId), BTreeMap<Outcome, u64>>,
 }
 
 impl Profile {
@@ -28,12 +46,13 @@ impl Profile {
                 inst.op = Op::Call(Callee::External(module.functions[id].name.as_str().into()));
             }
         }
-        Profile { module: by_name, counts: FxHashMap::default() }
+        Profile { module: by_name, flows: module.functions.iter().map(Flow::new).collect(), counts: Counts::default() }
     }
 
     /// Calls the function `name`, and counts the conditions in it and in all that it calls.
     pub fn run(&mut self, name: &str, args: &[Datum], env: &mut dyn Environment) -> Result<(), Trap> {
-        let mut counter = Counter { module: &self.module, counts: &mut self.counts, env, depth: 0, fuel: FUEL };
+        let mut counter =
+            Counter { module: &self.module, flows: &self.flows, counts: &mut self.counts, env, depth: 0, fuel: FUEL };
         counter.call_unknown(name, args, Type::VOID).map(drop)
     }
 
@@ -41,14 +60,19 @@ impl Profile {
     pub fn apply(&self, module: &mut Module) {
         for (id, function) in module.functions.iter_mut_enumerated() {
             let set = |condition: ValueId, odds: &mut Odds| {
-                if let Some(&[no, yes]) = self.counts.get(&(id, condition)).filter(|_| *odds != Odds::Unpredictable) {
+                if let Some(&[no, yes]) =
+                    self.counts.by_condition.get(&(id, condition)).filter(|_| *odds != Odds::Unpredictable)
+                {
                     *odds = Odds::Probability((yes as f64 / (no + yes) as f64) as f32);
                 }
             };
             for select in function.values.iter_mut().filter(|inst| inst.opcode() == Some(Opcode::Select)) {
                 set(select.args[0], &mut select.odds);
             }
-            for block in &mut function.blocks {
+            for (header, block) in function.blocks.iter_mut_enumerated() {
+                if let Some(outcomes) = self.counts.by_loop.get(&(id, header)).filter(|it| it.len() < MAX_OUTCOMES) {
+                    block.source_loop.get_or_insert_default().outcomes = outcomes.clone().into_iter().collect();
+                }
                 if let Terminator::Branch { condition, odds, .. } = &mut block.terminator {
                     set(*condition, odds);
                 }
@@ -60,7 +84,8 @@ impl Profile {
 /// An environment that runs the module's own functions, watching them, and leaves all else to another.
 struct Counter<'a> {
     module: &'a Module,
-    counts: &'a mut FxHashMap<(FunctionId, ValueId), [u64; 2]>,
+    flows: &'a IndexVec<FunctionId, Flow>,
+    counts: &'a mut Counts,
     env: &'a mut dyn Environment,
     depth: u32,
     fuel: u64,
@@ -70,18 +95,30 @@ impl Counter<'_> {
     fn watch(&mut self, id: FunctionId, args: &[Datum]) -> Result<Datum, Trap> {
         let (module, function) = (self.module, &self.module.functions[id]);
         let mut activation = Activation::new(module, function, args, self);
+        let (loops, mut outcome) = (&self.flows[id].loops, Outcome::new());
         loop {
-            let block = &function[activation.block()];
+            let (block, inside) = (&function[activation.block()], loops.loop_of(activation.block()));
             self.fuel = self.fuel.checked_sub(block.insts.len() as u64 + 1).ok_or(Trap::Exhausted)?;
             let step = activation.step(self)?;
             let selects =
                 block.insts.iter().map(|&value| &function[value]).filter(|inst| inst.opcode() == Some(Opcode::Select));
             let branch = block.terminator.operand().filter(|_| matches!(step, Step::Edge { .. }));
             for condition in selects.map(|select| select.args[0]).chain(branch) {
-                self.counts.entry((id, condition)).or_default()[usize::from(activation.get(condition).is_true())] += 1;
+                let value = activation.get(condition).is_true();
+                self.counts.by_condition.entry((id, condition)).or_default()[usize::from(value)] += 1;
+                outcome.push((condition, value));
             }
-            if let Step::Return(result) = step {
-                return Ok(result.unwrap_or_default());
+            match (step, inside.filter(|&inside| loops[inside].children.is_empty())) {
+                (Step::Return(result), _) => return Ok(result.unwrap_or_default()),
+                (Step::Edge { to, .. }, Some(inside)) if to != loops[inside].header && loops.contains(inside, to) => {}
+                (_, Some(inside)) => {
+                    let outcomes = self.counts.by_loop.entry((id, loops[inside].header)).or_default();
+                    if outcomes.len() < MAX_OUTCOMES {
+                        *outcomes.entry(outcome.clone()).or_default() += 1;
+                    }
+                    outcome.clear();
+                }
+                (_, None) => outcome.clear(),
             }
         }
     }

@@ -14,7 +14,7 @@ impl Display for Verdict {
             Verdict::Slower => "slower",
             Verdict::Larger => "larger, and within 2%",
             Verdict::Bounded => "its lower bound cannot win",
-            Verdict::Unscheduled => "no schedule that would win fits",
+            Verdict::Unscheduled => "no schedule found that would win",
             Verdict::TooLarge => "over the limit on code size",
             Verdict::TooDeep => "too few trips to fill the pipeline",
             Verdict::NeedlessGuard => "its guard does not lower the II",

@@ -18,8 +18,11 @@ impl Nest<'_> {
         jammer.connect();
         let Jammer { mut function, copies, shape, .. } = jammer;
         let header = copies[0].block(shape.stretches[shape.stretches.len() / 2][0]);
-        // A promise about the iterations of one row says nothing of several rows together.
-        function[header].source_loop.iter_mut().for_each(|source| source.hints.ivdep = false);
+        // What is promised or measured of the iterations of one row says nothing of several rows together.
+        if let Some(source) = &mut function[header].source_loop {
+            source.hints.ivdep = false;
+            source.outcomes.clear();
+        }
         passes::canonicalize(&mut function);
         Jammed { prepared: Prepared::new(original.module, function), header }
     }

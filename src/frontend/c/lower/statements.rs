@@ -150,7 +150,7 @@ impl<'a> Lowerer<'a> {
             .into_iter()
             .for_each(|offset| self.note(offset, "this pragma is not understood, so it has no effect", false));
         self.code().function[header].source_loop =
-            Some(SourceLoop { line: self.text.line_at(span.start).number, hints });
+            Some(SourceLoop { line: self.text.line_at(span.start).number, hints, outcomes: Vec::new() });
         self.frame.loop_depth += 1;
         self.enter(header);
         self.code().finish(Terminator::Jump(body));
