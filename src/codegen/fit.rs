@@ -2,14 +2,17 @@
 
 use thiserror::Error;
 
-use super::pressure::{Relief, relieve};
+
 use super::{Allocation, Cost, Pipeline, Shape};
 use crate::lower::{File, Lowered};
 use crate::modulo::{self, Options, Outcome, ScheduleError, Scheduler};
 use crate::resources::Machine;
 
-/// How often more is spilled, or the II raised, before giving up.
-const ROUNDS: u32 = 20;
+/// For each version of a loop that is tried, the eighths of a register file that spilling keeps free. That is the
+/// schedulers' room to overlap the ops.
+const SPARE_EIGHTHS: [u32; 3] = [1, 2, 4];
+/// The share of the effort for a schedule that only has to fit.
+const QUICK: f64 = 0.01;
 /// How often a limit is lowered because allocation needed more registers than there were values alive.
 const TIGHTENINGS: u32 = 4;
 /// The most instructions in one loop's code.
@@ -39,35 +42,30 @@ pub struct Unfitted {
 
 /// Schedules a loop and allocates its registers.
 ///
-/// If the best schedule needs too many, this spills until one fits, and also searches under the limits without
-/// those spills. The lower II wins, and on a tie the fewer spills.
-pub fn pipeline(
-    lowered: Lowered,
-    machine: &Machine,
-    scheduler: &dyn Scheduler,
-    options: &Options,
-) -> Result<Pipeline, PipelineError> {
+/// If the best schedule needs too many, versions with more and more spills are scheduled under edges that make them
+/// fit. The best version, and the one with no spills, are then searched for a better schedule under the limits alone.
+/// The lower II wins, and on a tie the fewer spills.
+pub fn pipeline(lowered: Lowered, machine: &Machine, scheduler: &dyn Scheduler, options: &Options) -> Result<Pipeline, PipelineError> {
     let fitter = Fitter { machine, scheduler, options };
-    let first = match fitter.without_limits(lowered, options.min_ii)? {
+    let first = match fitter.without_limits(lowered, options)? {
         Tried::Fits(pipeline) => return refuse_huge(pipeline),
         Tried::Fails(unfitted) => return Err(PipelineError::Unfitted(unfitted)),
         Tried::Overflows(pipeline) => pipeline,
     };
-    let (versions, mut best) = fitter.descend(first)?;
-    let mut failure = None;
-    for Version { lowered, lower_bound } in versions {
-        let cap = best.as_ref().map(|best| best.shape.ii - u32::from(best.lowered.spill_ops() < lowered.spill_ops()));
-        if cap.is_none_or(|cap| lower_bound <= cap) {
-            match fitter.under_limits(lowered, cap)? {
-                Ok(pipeline) => best = Some(pipeline),
-                Err(unfitted) => failure = Some(unfitted),
-            }
+    let mut versions = vec![first.lowered.clone()];
+    versions.extend(SPARE_EIGHTHS.iter().filter_map(|eighths| first.lowered.relieved(|size| (size * eighths).div_ceil(8), machine)));
+    versions.dedup_by_key(|version| version.ops.len());
+    let (mut best, mut best_version) = (None::<Box<Pipeline>>, versions.len() - 1);
+    for (index, version) in versions.iter().enumerate() {
+        if let Some(pipeline) = fitter.throttled(version, best.as_ref().map(|best| best.shape.ii - 1))? {
+            (best, best_version) = (Some(pipeline), index);
         }
     }
-    match (best, failure) {
-        (Some(best), _) => refuse_huge(best),
-        (None, failure) => Err(PipelineError::Unfitted(failure.expect("with no cap, every version is tried"))),
-    }
+let searched = fitter.search(&versions[best_version], best)?;
+// If not even program order fits without spills, a search is unlikely to do more than use up its budget.
+let try_unspilled = best_version > 0 && (searched.is_err() || versions[0].throttled(|_| 0).is_some());
+let unspilled = try_unspilled.then(|| fitter.under_limits(versions[0].clone(), searched.as_ref().ok().map(|best| best.shape.ii))).transpose()?;
+unspilled.and_then(|found| found.fitted.ok()).map_or(searched, Ok).map_err(PipelineError::Unfitted).and_then(refuse_huge)
 }
 
 fn refuse_huge(pipeline: Box<Pipeline>) -> Result<Pipeline, PipelineError> {
@@ -86,12 +84,12 @@ enum Tried {
     Fails(Box<Unfitted>),
 }
 
-/// The loop with some amount of spilling.
-struct Version {
-    lowered: Lowered,
-    /// On its II, whatever the registers.
-    lower_bound: u32,
-}
+type Fitted = Result<Box<Pipeline>, Box<Unfitted>>;
+
+/// A search under the limits.
+struct Search { fitted: Fitted,
+/// The outcome before any limit was lowered.
+first: Outcome }
 
 struct Fitter<'a> {
     machine: &'a Machine,
@@ -101,66 +99,68 @@ struct Fitter<'a> {
 
 impl Fitter<'_> {
     /// A schedule that ignores the limits and then fits them is as good as any that was sought under them.
-    fn without_limits(&self, mut lowered: Lowered, min_ii: Option<u32>) -> Result<Tried, ScheduleError> {
-        let files = lowered.problem.register_files.clone();
-        lowered.problem.limit_registers(None);
-        let outcome = modulo::schedule(&lowered.problem, self.scheduler, &Options { min_ii, ..self.options.clone() })?;
-        lowered.problem.register_files = files;
-        Ok(self.allocate(lowered, outcome))
-    }
+fn without_limits(&self, mut lowered: Lowered, options: &Options) -> Result<Tried, ScheduleError> {
+    let files = lowered.problem.register_files.clone();
+    lowered.problem.limit_registers(None);
+    let outcome = modulo::schedule(&lowered.problem, self.scheduler, options)?;
+    lowered.problem.register_files = files;
+    Ok(self.allocate(lowered, outcome))
+}
 
-    /// Spills, or raises the II where that no longer helps, until the loop fits. Returns the versions on the way that
-    /// are worth a search under the limits, and the pipeline that fits.
-    fn descend(&self, first: Box<Pipeline>) -> Result<(Vec<Version>, Option<Box<Pipeline>>), ScheduleError> {
-        let version = |of: &Pipeline| Version { lowered: of.lowered.clone(), lower_bound: of.outcome.lower_bound };
-        let (mut versions, mut last, mut min_ii) = (vec![version(&first)], first, self.options.min_ii);
-        let mut fitting = None;
-        for round in 0..ROUNDS {
-            let Relief { spilled, is_enough } =
-                relieve(&last.lowered, &last.shape, &last.allocation, round / 2, self.machine);
-            if !is_enough {
-                let raised = last.shape.ii + last.shape.ii.div_ceil(4);
-                min_ii = Some(self.options.max_ii.map_or(raised, |most| most.min(raised)));
-            }
-            let is_new = spilled.is_some();
-            last = match self.without_limits(spilled.unwrap_or(last.lowered), min_ii)? {
-                Tried::Overflows(pipeline) => pipeline,
-                Tried::Fits(pipeline) => {
-                    versions.extend((is_new && min_ii != self.options.min_ii).then(|| version(&pipeline)));
-                    fitting = Some(pipeline);
-                    break;
-                }
-                Tried::Fails(_) => break,
-            };
-            versions.extend(is_new.then(|| version(&last)));
+/// Schedules under edges that keep the values alive within the limits, less what allocation turns out to waste.
+fn throttled(&self, lowered: &Lowered, cap: Option<u32>) -> Result<Option<Box<Pipeline>>, ScheduleError> {
+    let (options, mut margins) = (Options { effort: self.options.effort * QUICK, ..self.capped(cap) }, [0; File::ALL.len()]);
+    for _ in 0..=TIGHTENINGS {
+        let Some(throttled) = lowered.throttled(|file| margins[file as usize]).filter(|_| cap != Some(0)) else { break };
+        match self.without_limits(throttled, &options)? {
+            Tried::Fits(pipeline) => return Ok(Some(pipeline)),
+            Tried::Fails(_) => break,
+            Tried::Overflows(over) => over.overfull().for_each(|file| margins[file as usize] += over.allocation.excess(lowered, file).div_ceil(2)),
         }
-        if versions.len() > 3 {
-            versions.drain(2..versions.len() - 1);
-        }
-        Ok((versions, fitting))
     }
+    Ok(None)
+}
 
-    fn under_limits(
-        &self,
-        mut lowered: Lowered,
-        cap: Option<u32>,
-    ) -> Result<Result<Box<Pipeline>, Box<Unfitted>>, ScheduleError> {
-        let options = Options { max_ii: self.options.max_ii.into_iter().chain(cap).min(), ..self.options.clone() };
-        let mut round = 0;
-        loop {
-            let outcome = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
-            let over = match self.allocate(lowered, outcome) {
-                Tried::Fits(pipeline) => return Ok(Ok(pipeline)),
-                Tried::Fails(unfitted) => return Ok(Err(unfitted)),
-                Tried::Overflows(pipeline) => pipeline,
-            };
-            if round == TIGHTENINGS {
+fn capped(&self, cap: Option<u32>) -> Options {
+    Options { max_ii: self.options.max_ii.into_iter().chain(cap).min(), ..self.options.clone() }
+}
+
+/// Searches under the limits for a schedule at least as good as a throttled one. If there is none, that one is kept,
+/// without its extra edges and with only the bounds that hold without them.
+fn search(&self, lowered: &Lowered, throttled: Option<Box<Pipeline>>) -> Result<Fitted, ScheduleError> {
+    let Search { fitted, mut first } = self.under_limits(lowered.clone(), throttled.as_ref().map(|best| best.shape.ii))?;
+    let (Err(_), Some(mut best)) = (&fitted, throttled) else { return Ok(fitted) };
+    first.attempts.retain_mut(|attempt| {
+        attempt.iis = *attempt.iis.start()..=(best.shape.ii - 1).min(*attempt.iis.end());
+        !attempt.iis.is_empty()
+    });
+    let elapsed = first.elapsed + best.outcome.elapsed;
+    best.outcome = Outcome { schedule: best.outcome.schedule, objective_proved: first.objective_proved.map(|_| false), elapsed, ..first };
+    best.lowered = lowered.clone();
+    Ok(Ok(best))
+}
+
+fn under_limits(&self, lowered: Lowered, cap: Option<u32>) -> Result<Search, ScheduleError> {
+    let options = self.capped(cap);
+    let first = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
+    let (mut tried, mut rounds) = (self.allocate(lowered, first.clone()), 0..TIGHTENINGS);
+    let fitted = loop {
+        tried = match tried {
+            Tried::Fits(pipeline) => break Ok(pipeline),
+            Tried::Fails(unfitted) => break Err(unfitted),
+            Tried::Overflows(over) if rounds.next().is_none() => {
                 let reason = over.shortage();
-                return Ok(Err(over.unfitted(reason)));
+                break Err(over.unfitted(reason));
             }
-            (lowered, round) = (over.tightened(), round + 1);
-        }
-    }
+            Tried::Overflows(over) => {
+                let lowered = over.tightened();
+                let outcome = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
+                self.allocate(lowered, outcome)
+            }
+        };
+    };
+    Ok(Search { fitted, first })
+}
 
     fn allocate(&self, lowered: Lowered, outcome: Outcome) -> Tried {
         let Some(schedule) = &outcome.schedule else {
@@ -192,7 +192,7 @@ impl Pipeline {
         for (index, (file, live)) in live.into_iter().enumerate() {
             let excess = self.allocation.excess(&lowered, file);
             if excess > 0 {
-                lowered.problem.register_files[index].limit = Some((live as u32).saturating_sub(excess));
+                lowered.problem.register_files[index].limit = Some((live as u32).saturating_sub(excess.div_ceil(2)));
             }
         }
         lowered

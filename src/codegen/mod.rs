@@ -10,7 +10,7 @@ mod cost;
 mod estimate;
 mod fit;
 mod listing;
-mod pressure;
+
 mod shape;
 mod simulator;
 mod units;

@@ -1,6 +1,7 @@
 //! Turns the live part of a graph into a list of ops, and carried values into distances between passes.
 
 use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use super::graph::{Def, Graph, Kind, Node, NodeId, Value};
@@ -88,7 +89,10 @@ impl Places {
                 _ => {}
             }
         }
-        let mut visited = index_vec![false; counts.len()];
+        // An induction variable that no op reads ahead steps last, when its old value is no longer needed.
+let ahead: FxHashSet<NodeId> = places.of.iter().flatten().filter(|place| place.1 == 0).map(|place| place.0).collect();
+places.order.sort_by_key(|node| !ahead.contains(node));
+let mut visited = index_vec![false; counts.len()];
         for &node in &live {
             places.follow_carried(graph, node, &mut visited);
         }

@@ -8,6 +8,8 @@
 //! 2. `combine` merges pairs of ops that the machine runs as one.
 //! 3. `flatten` drops what is dead and turns carried values into distances.
 //! 4. `bind` fixes slots and units, and `problem` derives the edges and the register limits.
+//!
+//! A loop that then needs too many registers is changed by `pressure` and `spill`.
 
 mod address;
 mod bind;
@@ -21,6 +23,7 @@ mod import;
 mod invariants;
 mod op;
 mod operation;
+mod pressure;
 mod problem;
 mod registers;
 mod spill;

@@ -5,62 +5,59 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use super::{Action, File, Input, Lowered, MachineOp, Source, memory_operation};
-use crate::loops::body::InvariantId;
+
 use crate::problem::OpId;
 use crate::resources::Machine;
 
 impl Lowered {
-    /// The same loop with some invariants, and the results of some ops, on the stack.
-    ///
-    /// `stays(writer, reader)` names the reads of those results that still come from a register.
-    /// Reads from an earlier pass never do.
-    pub fn spilled(
-        &self,
-        invariants: &[InvariantId],
-        results: &[OpId],
-        stays: impl Fn(OpId, OpId) -> bool,
-        machine: &Machine,
-    ) -> Self {
-        let invariants: FxHashSet<InvariantId> = invariants.iter().copied().collect();
-        let mut spills: IndexVec<OpId, Option<OpId>> = index_vec![None; self.ops.len()];
-        // New ops go at the end, and are then moved into program order.
-        let (mut next, mut order) = (self.clone(), Vec::new());
-        for &id in results {
-            let value = Input { source: Source::Result { op: id, distance: 0 }, ty: self.ops[id].ty };
-            let initial = std::mem::take(&mut next.ops[id].initial);
-            spills[id] = Some(next.ops.push(MachineOp { initial, ..self.stack_op(Action::Spill, value, id, machine) }));
-        }
-        let slot_of = |source, reader: Option<OpId>| match source {
-            Source::Invariant(id) if invariants.contains(&id) => {
-                Some(Input { source: Source::SpilledInvariant(id), ty: self.invariants[id].ty })
+/// The same loop in which each of `reloads`, a reader and what it reads, comes from the stack. Later readers in
+/// the pass share that load. A value's first read in any later pass must be among them.
+pub(super) fn spilled(&self, reloads: &FxHashSet<(OpId, Source)>, machine: &Machine) -> Self {
+    // New ops go at the end, and are then moved into program order.
+    let (mut next, mut order) = (self.clone(), Vec::new());
+    let spills = self.add_spills(&mut next, reloads, machine);
+    let slot_of = |source| match source {
+        Source::Invariant(id) => Some(Input { source: Source::SpilledInvariant(id), ty: self.invariants[id].ty }),
+        Source::Result { op, distance } => Some(Input { source: Source::Result { op: spills[op]?, distance }, ty: self.ops[op].ty }),
+        _ => None,
+    };
+    // For each value that has left its register: where it has been reloaded to, if it has.
+    let mut moved: FxHashMap<Source, Option<Source>> = FxHashMap::default();
+    for (id, op) in self.ops.iter_enumerated() {
+        moved.extend(op.inputs.iter().filter(|input| reloads.contains(&(id, input.source))).map(|input| (input.source, None)));
+        for (index, input) in op.inputs.iter().enumerate() {
+            let Some((register, slot)) = moved.get_mut(&input.source).zip(slot_of(input.source)) else { continue };
+            if register.is_none() && !op.only_saves(index) {
+                order.push(next.ops.push(self.stack_op(Action::Reload, slot, id, machine)));
+                *register = Some(Source::Result { op: next.ops.last_idx(), distance: 0 });
             }
-            Source::Result { op, distance } if distance > 0 || reader.is_none_or(|reader| !stays(op, reader)) => {
-                Some(Input { source: Source::Result { op: spills[op]?, distance }, ty: self.ops[op].ty })
-            }
-            _ => None,
-        };
-        for (id, op) in self.ops.iter_enumerated() {
-            let mut reloads = FxHashMap::default();
-            for (index, input) in op.inputs.iter().enumerate() {
-                let Some(slot) = slot_of(input.source, Some(id)) else { continue };
-                let only_saved = index > 0 && matches!(op.action, Action::Check { .. });
-                let reload = || {
-                    order.push(next.ops.push(self.stack_op(Action::Reload, slot, id, machine)));
-                    Source::Result { op: next.ops.last_idx(), distance: 0 }
-                };
-                let source = if only_saved { slot.source } else { *reloads.entry(slot).or_insert_with(reload) };
-                next.ops[id].inputs[index].source = source;
-            }
-            order.push(id);
-            order.extend(spills[id]);
+            next.ops[id].inputs[index].source = register.unwrap_or(slot.source);
         }
-        for input in next.finish.iter_mut().flat_map(|finish| &mut finish.live_out) {
-            input.source = slot_of(input.source, None).map_or(input.source, |slot| slot.source);
-        }
-        next.reorder(&order);
-        next.derive_problem(machine);
-        next
+        order.push(id);
+        order.extend(spills[id]);
     }
+    for input in next.finish.iter_mut().flat_map(|finish| &mut finish.live_out) {
+        input.source = slot_of(input.source).map_or(input.source, |slot| slot.source);
+    }
+    next.reorder(&order);
+    next.derive_problem(machine);
+    next
+}
+
+/// Adds to `next` a store of each result that is reloaded, which takes over its initial values.
+fn add_spills(&self, next: &mut Self, reloads: &FxHashSet<(OpId, Source)>, machine: &Machine) -> IndexVec<OpId, Option<OpId>> {
+    let mut spills = index_vec![None; self.ops.len()];
+    for (reader, op) in self.ops.iter_enumerated() {
+        for (index, id, _) in op.producers() {
+            if spills[id].is_none() && reloads.contains(&(reader, op.inputs[index].source)) {
+                let value = Input { source: Source::Result { op: id, distance: 0 }, ty: self.ops[id].ty };
+                let initial = std::mem::take(&mut next.ops[id].initial);
+                spills[id] = Some(next.ops.push(MachineOp { initial, ..self.stack_op(Action::Spill, value, id, machine) }));
+            }
+        }
+    }
+    spills
+}
 
     /// A spill or a reload on behalf of the op `owner`.
     fn stack_op(&self, action: Action, input: Input, owner: OpId, machine: &Machine) -> MachineOp {
