@@ -2,7 +2,6 @@
 
 use thiserror::Error;
 
-
 use super::{Allocation, Cost, Pipeline, Shape};
 use crate::lower::{File, Lowered};
 use crate::modulo::{self, Options, Outcome, ScheduleError, Scheduler};
@@ -45,7 +44,12 @@ pub struct Unfitted {
 /// If the best schedule needs too many, versions with more and more spills are scheduled under edges that make them
 /// fit. The best version, and the one with no spills, are then searched for a better schedule under the limits alone.
 /// The lower II wins, and on a tie the fewer spills.
-pub fn pipeline(lowered: Lowered, machine: &Machine, scheduler: &dyn Scheduler, options: &Options) -> Result<Pipeline, PipelineError> {
+pub fn pipeline(
+    lowered: Lowered,
+    machine: &Machine,
+    scheduler: &dyn Scheduler,
+    options: &Options,
+) -> Result<Pipeline, PipelineError> {
     let fitter = Fitter { machine, scheduler, options };
     let first = match fitter.without_limits(lowered, options)? {
         Tried::Fits(pipeline) => return refuse_huge(pipeline),
@@ -53,7 +57,9 @@ pub fn pipeline(lowered: Lowered, machine: &Machine, scheduler: &dyn Scheduler, 
         Tried::Overflows(pipeline) => pipeline,
     };
     let mut versions = vec![first.lowered.clone()];
-    versions.extend(SPARE_EIGHTHS.iter().filter_map(|eighths| first.lowered.relieved(|size| (size * eighths).div_ceil(8), machine)));
+    versions.extend(
+        SPARE_EIGHTHS.iter().filter_map(|eighths| first.lowered.relieved(|size| (size * eighths).div_ceil(8), machine)),
+    );
     versions.dedup_by_key(|version| version.ops.len());
     let (mut best, mut best_version) = (None::<Box<Pipeline>>, versions.len() - 1);
     for (index, version) in versions.iter().enumerate() {
@@ -61,11 +67,17 @@ pub fn pipeline(lowered: Lowered, machine: &Machine, scheduler: &dyn Scheduler, 
             (best, best_version) = (Some(pipeline), index);
         }
     }
-let searched = fitter.search(&versions[best_version], best)?;
-// If not even program order fits without spills, a search is unlikely to do more than use up its budget.
-let try_unspilled = best_version > 0 && (searched.is_err() || versions[0].throttled(|_| 0).is_some());
-let unspilled = try_unspilled.then(|| fitter.under_limits(versions[0].clone(), searched.as_ref().ok().map(|best| best.shape.ii))).transpose()?;
-unspilled.and_then(|found| found.fitted.ok()).map_or(searched, Ok).map_err(PipelineError::Unfitted).and_then(refuse_huge)
+    let searched = fitter.search(&versions[best_version], best)?;
+    // If not even program order fits without spills, a search is unlikely to do more than use up its budget.
+    let try_unspilled = best_version > 0 && (searched.is_err() || versions[0].throttled(|_| 0).is_some());
+    let unspilled = try_unspilled
+        .then(|| fitter.under_limits(versions[0].clone(), searched.as_ref().ok().map(|best| best.shape.ii)))
+        .transpose()?;
+    unspilled
+        .and_then(|found| found.fitted.ok())
+        .map_or(searched, Ok)
+        .map_err(PipelineError::Unfitted)
+        .and_then(refuse_huge)
 }
 
 fn refuse_huge(pipeline: Box<Pipeline>) -> Result<Pipeline, PipelineError> {
@@ -87,9 +99,11 @@ enum Tried {
 type Fitted = Result<Box<Pipeline>, Box<Unfitted>>;
 
 /// A search under the limits.
-struct Search { fitted: Fitted,
-/// The outcome before any limit was lowered.
-first: Outcome }
+struct Search {
+    fitted: Fitted,
+    /// The outcome before any limit was lowered.
+    first: Outcome,
+}
 
 struct Fitter<'a> {
     machine: &'a Machine,
@@ -99,68 +113,79 @@ struct Fitter<'a> {
 
 impl Fitter<'_> {
     /// A schedule that ignores the limits and then fits them is as good as any that was sought under them.
-fn without_limits(&self, mut lowered: Lowered, options: &Options) -> Result<Tried, ScheduleError> {
-    let files = lowered.problem.register_files.clone();
-    lowered.problem.limit_registers(None);
-    let outcome = modulo::schedule(&lowered.problem, self.scheduler, options)?;
-    lowered.problem.register_files = files;
-    Ok(self.allocate(lowered, outcome))
-}
-
-/// Schedules under edges that keep the values alive within the limits, less what allocation turns out to waste.
-fn throttled(&self, lowered: &Lowered, cap: Option<u32>) -> Result<Option<Box<Pipeline>>, ScheduleError> {
-    let (options, mut margins) = (Options { effort: self.options.effort * QUICK, ..self.capped(cap) }, [0; File::ALL.len()]);
-    for _ in 0..=TIGHTENINGS {
-        let Some(throttled) = lowered.throttled(|file| margins[file as usize]).filter(|_| cap != Some(0)) else { break };
-        match self.without_limits(throttled, &options)? {
-            Tried::Fits(pipeline) => return Ok(Some(pipeline)),
-            Tried::Fails(_) => break,
-            Tried::Overflows(over) => over.overfull().for_each(|file| margins[file as usize] += over.allocation.excess(lowered, file).div_ceil(2)),
-        }
+    fn without_limits(&self, mut lowered: Lowered, options: &Options) -> Result<Tried, ScheduleError> {
+        let files = lowered.problem.register_files.clone();
+        lowered.problem.limit_registers(None);
+        let outcome = modulo::schedule(&lowered.problem, self.scheduler, options)?;
+        lowered.problem.register_files = files;
+        Ok(self.allocate(lowered, outcome))
     }
-    Ok(None)
-}
 
-fn capped(&self, cap: Option<u32>) -> Options {
-    Options { max_ii: self.options.max_ii.into_iter().chain(cap).min(), ..self.options.clone() }
-}
-
-/// Searches under the limits for a schedule at least as good as a throttled one. If there is none, that one is kept,
-/// without its extra edges and with only the bounds that hold without them.
-fn search(&self, lowered: &Lowered, throttled: Option<Box<Pipeline>>) -> Result<Fitted, ScheduleError> {
-    let Search { fitted, mut first } = self.under_limits(lowered.clone(), throttled.as_ref().map(|best| best.shape.ii))?;
-    let (Err(_), Some(mut best)) = (&fitted, throttled) else { return Ok(fitted) };
-    first.attempts.retain_mut(|attempt| {
-        attempt.iis = *attempt.iis.start()..=(best.shape.ii - 1).min(*attempt.iis.end());
-        !attempt.iis.is_empty()
-    });
-    let elapsed = first.elapsed + best.outcome.elapsed;
-    best.outcome = Outcome { schedule: best.outcome.schedule, objective_proved: first.objective_proved.map(|_| false), elapsed, ..first };
-    best.lowered = lowered.clone();
-    Ok(Ok(best))
-}
-
-fn under_limits(&self, lowered: Lowered, cap: Option<u32>) -> Result<Search, ScheduleError> {
-    let options = self.capped(cap);
-    let first = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
-    let (mut tried, mut rounds) = (self.allocate(lowered, first.clone()), 0..TIGHTENINGS);
-    let fitted = loop {
-        tried = match tried {
-            Tried::Fits(pipeline) => break Ok(pipeline),
-            Tried::Fails(unfitted) => break Err(unfitted),
-            Tried::Overflows(over) if rounds.next().is_none() => {
-                let reason = over.shortage();
-                break Err(over.unfitted(reason));
+    /// Schedules under edges that keep the values alive within the limits, less what allocation turns out to waste.
+    fn throttled(&self, lowered: &Lowered, cap: Option<u32>) -> Result<Option<Box<Pipeline>>, ScheduleError> {
+        let (options, mut margins) =
+            (Options { effort: self.options.effort * QUICK, ..self.capped(cap) }, [0; File::ALL.len()]);
+        for _ in 0..=TIGHTENINGS {
+            let Some(throttled) = lowered.throttled(|file| margins[file as usize]).filter(|_| cap != Some(0)) else {
+                break;
+            };
+            match self.without_limits(throttled, &options)? {
+                Tried::Fits(pipeline) => return Ok(Some(pipeline)),
+                Tried::Fails(_) => break,
+                Tried::Overflows(over) => over
+                    .overfull()
+                    .for_each(|file| margins[file as usize] += over.allocation.excess(lowered, file).div_ceil(2)),
             }
-            Tried::Overflows(over) => {
-                let lowered = over.tightened();
-                let outcome = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
-                self.allocate(lowered, outcome)
-            }
+        }
+        Ok(None)
+    }
+
+    fn capped(&self, cap: Option<u32>) -> Options {
+        Options { max_ii: self.options.max_ii.into_iter().chain(cap).min(), ..self.options.clone() }
+    }
+
+    /// Searches under the limits for a schedule at least as good as a throttled one. If there is none, that one is kept,
+    /// without its extra edges and with only the bounds that hold without them.
+    fn search(&self, lowered: &Lowered, throttled: Option<Box<Pipeline>>) -> Result<Fitted, ScheduleError> {
+        let Search { fitted, mut first } =
+            self.under_limits(lowered.clone(), throttled.as_ref().map(|best| best.shape.ii))?;
+        let (Err(_), Some(mut best)) = (&fitted, throttled) else { return Ok(fitted) };
+        first.attempts.retain_mut(|attempt| {
+            attempt.iis = *attempt.iis.start()..=(best.shape.ii - 1).min(*attempt.iis.end());
+            !attempt.iis.is_empty()
+        });
+        let elapsed = first.elapsed + best.outcome.elapsed;
+        best.outcome = Outcome {
+            schedule: best.outcome.schedule,
+            objective_proved: first.objective_proved.map(|_| false),
+            elapsed,
+            ..first
         };
-    };
-    Ok(Search { fitted, first })
-}
+        best.lowered = lowered.clone();
+        Ok(Ok(best))
+    }
+
+    fn under_limits(&self, lowered: Lowered, cap: Option<u32>) -> Result<Search, ScheduleError> {
+        let options = self.capped(cap);
+        let first = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
+        let (mut tried, mut rounds) = (self.allocate(lowered, first.clone()), 0..TIGHTENINGS);
+        let fitted = loop {
+            tried = match tried {
+                Tried::Fits(pipeline) => break Ok(pipeline),
+                Tried::Fails(unfitted) => break Err(unfitted),
+                Tried::Overflows(over) if rounds.next().is_none() => {
+                    let reason = over.shortage();
+                    break Err(over.unfitted(reason));
+                }
+                Tried::Overflows(over) => {
+                    let lowered = over.tightened();
+                    let outcome = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
+                    self.allocate(lowered, outcome)
+                }
+            };
+        };
+        Ok(Search { fitted, first })
+    }
 
     fn allocate(&self, lowered: Lowered, outcome: Outcome) -> Tried {
         let Some(schedule) = &outcome.schedule else {

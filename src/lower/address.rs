@@ -44,12 +44,16 @@ impl Streams {
         order.sort_by_key(|&stream| accesses[stream].len());
         let mut spare = registers as usize / if machine.addresses(AddressMode::Offset) { 3 } else { 2 };
         // In a long body one add matters less than the registers that a shared pointer saves.
-let is_worth_pointers = |accesses: usize| !machine.addresses(AddressMode::Offset) || accesses.saturating_sub(2) * body.ops.len() <= 6 * registers as usize;
-let mut indexable = Vec::new();
+        let is_worth_pointers = |accesses: usize| {
+            !machine.addresses(AddressMode::Offset)
+                || accesses.saturating_sub(2) * body.ops.len() <= 6 * registers as usize
+        };
+        let mut indexable = Vec::new();
         for stream in order {
             let (uses, step) = (&accesses[stream], body.streams[stream].step);
             if machine.addresses(AddressMode::PostIncrement)
-                && uses.len() <= spare && is_worth_pointers(uses.len())
+                && uses.len() <= spare
+                && is_worth_pointers(uses.len())
                 && !uses.iter().any(|(node, _)| predicated(node))
             {
                 spare -= uses.len();

@@ -7,7 +7,7 @@ use crate::problem::OpId;
 use crate::resources::machine::Variant;
 use crate::resources::{Machine, ResourceId};
 
-/// Balances the load, least flexible ops first. Within the load that cannot be avoided, skew shortens recurrences.
+/// Balances the load, least flexible ops first. Within the load that cannot be avoided, skew shortens paths.
 pub(super) fn bind(ops: &mut IndexVec<OpId, MachineOp>, machine: &Machine) {
     let variants = |op: &MachineOp| &machine.classes[op.class].variants;
     let mut order: Vec<OpId> = ops.indices().collect();

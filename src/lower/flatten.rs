@@ -90,9 +90,10 @@ impl Places {
             }
         }
         // An induction variable that no op reads ahead steps last, when its old value is no longer needed.
-let ahead: FxHashSet<NodeId> = places.of.iter().flatten().filter(|place| place.1 == 0).map(|place| place.0).collect();
-places.order.sort_by_key(|node| !ahead.contains(node));
-let mut visited = index_vec![false; counts.len()];
+        let ahead: FxHashSet<NodeId> =
+            places.of.iter().flatten().filter(|place| place.1 == 0).map(|place| place.0).collect();
+        places.order.sort_by_key(|node| !ahead.contains(node));
+        let mut visited = index_vec![false; counts.len()];
         for &node in &live {
             places.follow_carried(graph, node, &mut visited);
         }

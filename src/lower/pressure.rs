@@ -4,7 +4,6 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-
 use rustc_hash::FxHashSet;
 
 use super::{Action, AddressForm, File, Lowered, MachineOp, Source};
@@ -76,12 +75,19 @@ impl Lowered {
         for (reader, op) in self.ops.iter_enumerated() {
             for (index, input) in op.inputs.iter().enumerate() {
                 let (value, passes) = match input.source {
-                    Source::Result { op, distance } if self.ops[op].file == Some(file) => (Source::Result { op, distance: 0 }, distance),
+                    Source::Result { op, distance } if self.ops[op].file == Some(file) => {
+                        (Source::Result { op, distance: 0 }, distance)
+                    }
                     Source::Invariant(_) if self.files.holding(input.ty) == file => (input.source, 0),
                     _ => continue,
                 };
                 let time = reader.index() + passes as usize * self.ops.len();
-                all.entry(value).or_default().push(Read { time, reader, source: input.source, takes_slot: op.only_saves(index) });
+                all.entry(value).or_default().push(Read {
+                    time,
+                    reader,
+                    source: input.source,
+                    takes_slot: op.only_saves(index),
+                });
             }
         }
         for reads in all.values_mut() {
@@ -104,7 +110,7 @@ impl Lowered {
                 since += 1;
             }
             let mut pass = 0;
-let wait = |&read: &Read| {
+            let wait = |&read: &Read| {
                 let (start, time) = (std::mem::replace(&mut since, read.time + wrap), read.time + wrap);
                 let span = start..(time - usize::from(!read.takes_slot)).max(start);
                 Wait { span, read, crosses: std::mem::replace(&mut pass, time / ops) != time / ops }
@@ -113,7 +119,8 @@ let wait = |&read: &Read| {
                 values.push(reads.iter().map(wait).map(Some).collect::<Vec<_>>());
             }
         }
-        let indexed = values.iter().enumerate().flat_map(|(value, waits)| (0..waits.len()).map(move |wait| (value, wait)));
+        let indexed =
+            values.iter().enumerate().flat_map(|(value, waits)| (0..waits.len()).map(move |wait| (value, wait)));
         let mut order: Vec<(usize, usize)> = indexed.collect();
         order.sort_by_key(|&(value, wait)| Reverse(values[value][wait].as_ref().map(|wait| wait.span.len())));
         let mut reloads = Vec::new();

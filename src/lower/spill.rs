@@ -10,54 +10,67 @@ use crate::problem::OpId;
 use crate::resources::Machine;
 
 impl Lowered {
-/// The same loop in which each of `reloads`, a reader and what it reads, comes from the stack. Later readers in
-/// the pass share that load. A value's first read in any later pass must be among them.
-pub(super) fn spilled(&self, reloads: &FxHashSet<(OpId, Source)>, machine: &Machine) -> Self {
-    // New ops go at the end, and are then moved into program order.
-    let (mut next, mut order) = (self.clone(), Vec::new());
-    let spills = self.add_spills(&mut next, reloads, machine);
-    let slot_of = |source| match source {
-        Source::Invariant(id) => Some(Input { source: Source::SpilledInvariant(id), ty: self.invariants[id].ty }),
-        Source::Result { op, distance } => Some(Input { source: Source::Result { op: spills[op]?, distance }, ty: self.ops[op].ty }),
-        _ => None,
-    };
-    // For each value that has left its register: where it has been reloaded to, if it has.
-    let mut moved: FxHashMap<Source, Option<Source>> = FxHashMap::default();
-    for (id, op) in self.ops.iter_enumerated() {
-        moved.extend(op.inputs.iter().filter(|input| reloads.contains(&(id, input.source))).map(|input| (input.source, None)));
-        for (index, input) in op.inputs.iter().enumerate() {
-            let Some((register, slot)) = moved.get_mut(&input.source).zip(slot_of(input.source)) else { continue };
-            if register.is_none() && !op.only_saves(index) {
-                order.push(next.ops.push(self.stack_op(Action::Reload, slot, id, machine)));
-                *register = Some(Source::Result { op: next.ops.last_idx(), distance: 0 });
+    /// The same loop in which each of `reloads`, a reader and what it reads, comes from the stack. Later readers in
+    /// the pass share that load. A value's first read in any later pass must be among them.
+    pub(super) fn spilled(&self, reloads: &FxHashSet<(OpId, Source)>, machine: &Machine) -> Self {
+        // New ops go at the end, and are then moved into program order.
+        let (mut next, mut order) = (self.clone(), Vec::new());
+        let spills = self.add_spills(&mut next, reloads, machine);
+        let slot_of = |source| match source {
+            Source::Invariant(id) => Some(Input { source: Source::SpilledInvariant(id), ty: self.invariants[id].ty }),
+            Source::Result { op, distance } => {
+                Some(Input { source: Source::Result { op: spills[op]?, distance }, ty: self.ops[op].ty })
             }
-            next.ops[id].inputs[index].source = register.unwrap_or(slot.source);
+            _ => None,
+        };
+        // For each value that has left its register: where it has been reloaded to, if it has.
+        let mut moved: FxHashMap<Source, Option<Source>> = FxHashMap::default();
+        for (id, op) in self.ops.iter_enumerated() {
+            moved.extend(
+                op.inputs
+                    .iter()
+                    .filter(|input| reloads.contains(&(id, input.source)))
+                    .map(|input| (input.source, None)),
+            );
+            for (index, input) in op.inputs.iter().enumerate() {
+                let Some((register, slot)) = moved.get_mut(&input.source).zip(slot_of(input.source)) else { continue };
+                if register.is_none() && !op.only_saves(index) {
+                    order.push(next.ops.push(self.stack_op(Action::Reload, slot, id, machine)));
+                    *register = Some(Source::Result { op: next.ops.last_idx(), distance: 0 });
+                }
+                next.ops[id].inputs[index].source = register.unwrap_or(slot.source);
+            }
+            order.push(id);
+            order.extend(spills[id]);
         }
-        order.push(id);
-        order.extend(spills[id]);
+        for input in next.finish.iter_mut().flat_map(|finish| &mut finish.live_out) {
+            input.source = slot_of(input.source).map_or(input.source, |slot| slot.source);
+        }
+        next.reorder(&order);
+        next.derive_problem(machine);
+        next
     }
-    for input in next.finish.iter_mut().flat_map(|finish| &mut finish.live_out) {
-        input.source = slot_of(input.source).map_or(input.source, |slot| slot.source);
-    }
-    next.reorder(&order);
-    next.derive_problem(machine);
-    next
-}
 
-/// Adds to `next` a store of each result that is reloaded, which takes over its initial values.
-fn add_spills(&self, next: &mut Self, reloads: &FxHashSet<(OpId, Source)>, machine: &Machine) -> IndexVec<OpId, Option<OpId>> {
-    let mut spills = index_vec![None; self.ops.len()];
-    for (reader, op) in self.ops.iter_enumerated() {
-        for (index, id, _) in op.producers() {
-            if spills[id].is_none() && reloads.contains(&(reader, op.inputs[index].source)) {
-                let value = Input { source: Source::Result { op: id, distance: 0 }, ty: self.ops[id].ty };
-                let initial = std::mem::take(&mut next.ops[id].initial);
-                spills[id] = Some(next.ops.push(MachineOp { initial, ..self.stack_op(Action::Spill, value, id, machine) }));
+    /// Adds to `next` a store of each result that is reloaded, which takes over its initial values.
+    fn add_spills(
+        &self,
+        next: &mut Self,
+        reloads: &FxHashSet<(OpId, Source)>,
+        machine: &Machine,
+    ) -> IndexVec<OpId, Option<OpId>> {
+        let mut spills = index_vec![None; self.ops.len()];
+        for (reader, op) in self.ops.iter_enumerated() {
+            for (index, id, _) in op.producers() {
+                if spills[id].is_none() && reloads.contains(&(reader, op.inputs[index].source)) {
+                    let value = Input { source: Source::Result { op: id, distance: 0 }, ty: self.ops[id].ty };
+                    let initial = std::mem::take(&mut next.ops[id].initial);
+                    spills[id] =
+                        Some(next.ops.push(MachineOp { initial, ..self.stack_op(Action::Spill, value, id, machine) }));
+                }
             }
         }
+        spills
     }
-    spills
-}
 
     /// A spill or a reload on behalf of the op `owner`.
     fn stack_op(&self, action: Action, input: Input, owner: OpId, machine: &Machine) -> MachineOp {

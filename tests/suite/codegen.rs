@@ -9,7 +9,7 @@ use modsched::ir::Module;
 use modsched::loops::{Guarding, Prepared, Recipe, Survey};
 use modsched::lower::{self, Action, Lowered, RegisterLimit};
 use modsched::modulo::{self, Auto};
-use modsched::problem::EdgeKind;
+use modsched::problem::{Edge, EdgeKind, check};
 use modsched::resources::Machine;
 
 use crate::support::Scratch;
@@ -153,6 +153,40 @@ fn a_loop_with_too_many_values_is_spilled_and_still_right() {
 }
 
 #[test]
+fn throttled_loops_fit_whatever_the_scheduler() {
+    let mut case = Case::read(Path::new("data/kernels/fft_radix4.c"), "r10000");
+    case.options.registers = RegisterLimit::Each(8);
+    let relieved = case.lower().1.relieved(|_| 1, &case.machine).unwrap();
+    let mut unlimited = relieved.throttled(|_| 0).unwrap().problem;
+    unlimited.limit_registers(None);
+    for name in ["ims", "auto"] {
+        let scheduler = modulo::scheduler_named(name).unwrap();
+        let outcome = modulo::schedule(&unlimited, &*scheduler, &modulo::Options::default()).unwrap();
+        assert_eq!(check(&relieved.problem, &outcome.schedule.unwrap()), Ok(()), "{name}");
+    }
+}
+
+#[test]
+fn skew_lets_dependent_ops_share_a_cycle() {
+    let source = "unsigned f(unsigned s, unsigned k, int n) { for (int i = 0; i < n; i++) s = (s ^ k) + k; return s; }";
+    let Pipeline { lowered, shape, .. } = Case::new(source, "skewed").passes();
+    let time = |wanted: &str| shape.times[lowered.ops.position(|op| op.mnemonic() == wanted).unwrap()];
+    assert_eq!((time("xor"), shape.ii), (time("add"), 2));
+}
+
+#[test]
+fn a_write_interlock_stalls_code_that_ignores_it() {
+    let source = "void f(int *restrict y, const int *restrict x, int n) { for (int i = 0; i < n; i++) y[i] = x[i]; }";
+    let mut case = Case::new(source, "hexagon");
+    let careless = Machine::load_with("hexagon", &["write_interlock=false".parse().unwrap()]).unwrap();
+    let real = std::mem::replace(&mut case.machine, careless);
+    let (pipeline, prepared) = (case.passes(), case.lower().0);
+    let program = Program::new(&case.module, &prepared.function, [&pipeline], &real);
+    let said = verify(&case.module.functions[0], &program, Rounding::AsWritten).to_string();
+    assert!(said.contains("cycles, but the formula gives"), "{said}");
+}
+
+#[test]
 fn a_dropped_memory_edge_is_noticed() {
     let forget = |lowered: &mut Lowered| lowered.problem.edges.retain(|edge| edge.kind == EdgeKind::Data);
     let said = Case::new(HISTOGRAM, "vliw4").failure(forget, |_| {});
@@ -164,7 +198,7 @@ fn a_store_that_does_not_wait_for_its_check_is_noticed() {
     let source = "void f(int *restrict out, const int *restrict in, int n) {
         for (int i = 0; i < n; i++) { if (in[i] == 0) break; out[i] = 1; } }";
     let hurry = |lowered: &mut Lowered| {
-        let stores = |edge: &&mut modsched::problem::Edge| matches!(lowered.ops[edge.to].action, Action::Store(_));
+        let stores = |edge: &&mut Edge| matches!(lowered.ops[edge.to].action, Action::Store(_));
         for edge in lowered.problem.edges.iter_mut().filter(stores) {
             (edge.from, edge.to) = (edge.to, edge.from);
         }
