@@ -111,7 +111,7 @@ fn ten_thousand_nested_blocks_are_read() {
 }
 
 #[test]
-fn slice_loops_from_rustc_are_scheduled() {
+fn slice_loops_from_rustc_are_scheduled_and_verified() {
     let scratch = Scratch::new();
     let mut rustc = std::process::Command::new("rustc");
     rustc.args(
@@ -124,4 +124,5 @@ fn slice_loops_from_rustc_are_scheduled() {
     functions.dedup();
     assert_eq!(functions.len(), 14);
     rows.iter().for_each(|row| assert!(row["ii"].is_u64(), "{row}"));
+    scratch.modsched("verify slices.ll --jam off --unroll off").exits(0);
 }

@@ -70,7 +70,7 @@ fn batch(number: u64, tally: &mut Tally) -> Vec<String> {
     let machines: Vec<&str> = Machine::built_in_names().collect();
     let choices = [
         pick(&machines),
-        pick(&["auto", "auto", "ims", "swing"]),
+        pick(&["auto", "auto", "ims", "swing", "slack"]),
         pick(&["auto", "2", "3", "4", "llvm"]),
         pick(&["auto", "off", "off", "2", "3"]),
         pick(&["auto", "cmov", "branch", "llvm"]),
