@@ -70,7 +70,9 @@ fn traps_pass_their_own_drivers() {
             kernel.with_extension("main.c").display(),
         );
         let mut cc = std::process::Command::new("cc");
-        cc.args(["-std=gnu11", "-ffp-contract=off"]).args(STRICT).arg(scratch.write("both.c", &both).path("both.c"));
+        cc.args(["-std=c11", "-D_DEFAULT_SOURCE=", "-ffp-contract=off"])
+            .args(STRICT)
+            .arg(scratch.write("both.c", &both).path("both.c"));
         assert!(cc.arg("-o").arg(scratch.path("both")).status().unwrap().success());
         let run = |args: &[&str]| std::process::Command::new(scratch.path("both")).args(args).output().unwrap();
         let (old, new) = (run(&[]), run(&["new"]));

@@ -136,6 +136,7 @@ impl Expr {
     /// The result of `opcode`, of type `ty`.
     pub fn apply(opcode: Opcode, ty: Type, args: &[Expr]) -> Expr {
         match (opcode, args) {
+            (Opcode::Add | Opcode::PtrAdd, [zero, b]) if zero.constant == Some(0) => Expr { ty, ..b.clone() },
             (Opcode::Select, [condition, a, b]) => Expr::compound(format!("{condition} ? {a} : {b}"), ty),
             (_, [a]) if opcode.is_conversion() => conversion(opcode, ty, a),
             (Opcode::ICmp(predicate), [a, b]) => compare(predicate, a, b),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::expression::{Expr, variable_type};
 use super::pipeline;
 use super::statements::Statements;
-use super::variables::Variables;
+use super::variables::{Variables, stem};
 use crate::codegen::Pipeline;
 use crate::frontend::c::{Effect, Nest};
 use crate::ir::{BlockId, Callee, Flow, Function, Module, Op, Terminator, Type, ValueId};
@@ -36,13 +36,12 @@ pub(super) fn write(module: &Module, nest: &Nest, function: &Function, pipelines
     for block in writer.flow.loops.order().to_vec() {
         writer.block(block);
     }
-    writer.out.label("@done");
+    writer.out.label("@@_done");
     let mut head = Statements::default();
     writer.declarations.values().for_each(|declaration| head.line(declaration));
     writer.variables.declare(&mut head);
-    // Labels belong to the whole C function, which may hold other nests.
-    let body = writer.out.finish().replace("@done", &format!("@done{}", nest.function.index()));
-    head.finish() + &body.replace("@L", &format!("@L{}", nest.function.index()))
+    // Labels, written with `@@`, belong to the whole C function, which may hold other nests.
+    head.finish() + &writer.out.finish().replace("@@", &format!("@{}", nest.function.index()))
 }
 
 /// The values that matter. Any other would be a variable that is set and never used.
@@ -67,15 +66,15 @@ fn live_values(function: &Function, flow: &Flow, pipelines: &[Pipeline]) -> FxHa
 /// The label of the instruction at `position` in `block`.
 pub(super) fn label(function: &Function, block: BlockId, position: usize) -> String {
     match position.saturating_sub(function.phis(block).len()) {
-        0 => format!("@L_{block}"),
-        skipped => format!("@L_{block}_{skipped}"),
+        0 => format!("@@_{block}"),
+        skipped => format!("@@_{block}_{skipped}"),
     }
 }
 
 impl Writer<'_> {
     pub fn value(&mut self, value: ValueId) -> Expr {
         let inst = &self.function[value];
-        let name = inst.name.as_deref().map_or(value.to_string(), |name| format!("{name}_{}", value.index()));
+        let name = format!("{}_{}", stem(inst.name.as_deref()), value.index());
         let declaration = match &inst.op {
             Op::Const(datum) => return Expr::constant(datum, inst.ty),
             Op::Global(id) if self.nest.can_name(*id) => {
@@ -123,7 +122,7 @@ impl Writer<'_> {
     fn block(&mut self, block: BlockId) {
         let function = self.function;
         if let Some(pipeline) = self.pipeline_at(block) {
-            self.out.label(&format!("@L_{block}_pipeline"));
+            self.out.label(&format!("@@_{block}_pipeline"));
             pipeline::write(self, &self.pipelines[pipeline]);
         }
         for (position, &value) in function[block].insts.iter().enumerate().skip(function.phis(block).len()) {
@@ -147,7 +146,7 @@ impl Writer<'_> {
                 self.edge(block, other);
             }
             Terminator::Return(_) if function[block].insts.last().is_some_and(|&last| self.leaves(last)) => {}
-            Terminator::Return(_) => self.out.line("goto @done;"),
+            Terminator::Return(_) => self.out.line("goto @@_done;"),
             Terminator::Unreachable => self.out.line("__builtin_unreachable();"),
         }
     }
@@ -205,12 +204,12 @@ impl Writer<'_> {
         }
         moves.iter().zip(&sources).for_each(|(&(phi, _), source)| self.set(phi, source));
         match self.pipeline_at(to) {
-            Some(_) if !self.flow.dom.dominates(to, from) => return self.out.line(format!("goto @L_{to}_pipeline;")),
+            Some(_) if !self.flow.dom.dominates(to, from) => return self.out.line(format!("goto @@_{to}_pipeline;")),
             Some(index) if pipeline::may_reenter(&self.pipelines[index]) => {
-                self.out.line(format!("if (@again_{to}) goto @L_{to}_pipeline;"))
+                self.out.line(format!("if (@again_{to}) goto @@_{to}_pipeline;"))
             }
             _ => {}
         }
-        self.out.line(format!("goto @L_{to};"));
+        self.out.line(format!("goto @@_{to};"));
     }
 }

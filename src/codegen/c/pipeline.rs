@@ -9,6 +9,7 @@ use index_vec::{IndexVec, index_vec};
 use super::expression::Expr;
 use super::function::{Writer, label};
 use super::machine_op::{address, compute};
+use super::variables::stem;
 use crate::codegen::Pipeline;
 use crate::ir::{Opcode, Type};
 use crate::loops::body::{InvariantId, InvariantKind};
@@ -140,7 +141,7 @@ impl PipelineWriter<'_, '_> {
     fn enter(&mut self) {
         let (lowered, shape) = (self.lowered, &self.pipeline.shape);
         self.line(format!(
-            "/* Pipeline: II {}, {} stages, {} iterations a pass. */",
+            "/* Pipeline: II = {}, stages = {}, iterations in a pass = {}. */",
             shape.ii, shape.stages, lowered.unroll
         ));
         if may_reenter(self.pipeline) {
@@ -209,7 +210,7 @@ impl PipelineWriter<'_, '_> {
     fn result(&mut self, op: OpId, age: usize) -> Expr {
         let MachineOp { name, ty, .. } = &self.lowered.ops[op];
         let older = if age == 0 { String::new() } else { format!("_old{age}") };
-        self.variable(&format!("{}_{}{older}", name.as_deref().unwrap_or("t"), op.index()), *ty)
+        self.variable(&format!("{}_{}{older}", stem(name.as_deref()), op.index()), *ty)
     }
 
     fn input(&mut self, input: &Input, iteration: i64) -> Expr {

@@ -20,6 +20,6 @@ __extension__ typedef __int128 @i128;
 #endif
 /* Addresses are integers until they are used, since the pipeline computes some that are never used. */
 typedef __UINTPTR_TYPE__ @ptr;
-#define @at(type, address) (((struct __attribute__((packed, may_alias)) { type value; } *)(@ptr)(address))->value)
-#define @cast(from, to, value) ((union { from in; to out; }){value}.out)
+#define @at(type, address) (((struct __attribute__((__packed__, __may_alias__)) { type @value; } *)(@ptr)(address))->@value)
+#define @cast(from, to, value) ((union { from @from; to @to; }){value}.@to)
 

@@ -12,6 +12,12 @@ use crate::ir::Type;
 #[derive(Default)]
 pub(super) struct Variables(BTreeMap<String, IndexSet<String>>);
 
+/// The part of a source name that may stand in a C identifier.
+pub(super) fn stem(name: Option<&str>) -> &str {
+    name.and_then(|name| name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').find(|word| !word.is_empty()))
+        .unwrap_or("t")
+}
+
 impl Variables {
     /// The variable `@NAME`.
     pub fn get(&mut self, name: &str, ty: Type) -> Expr {

@@ -16,7 +16,6 @@ use lang_c::ast::TranslationUnit;
 
 use super::Source;
 use crate::input::InputError;
-use crate::ir::passes;
 pub use outline::{Effect, InnerLoop, Nest, Outlined, outline};
 use text::Text;
 
@@ -31,11 +30,7 @@ pub struct Options {
 
 /// Reads a C file. The preprocessor is `cc -E`.
 pub fn read(path: &Path, options: &Options) -> Result<Source, InputError> {
-    with_syntax(path, options, |text, unit, errors| {
-        let mut source = lower::lower(text, unit, errors);
-        passes::prepare(&mut source.module);
-        source
-    })
+    with_syntax(path, options, lower::lower)
 }
 
 /// Parses a file and calls `then` with the faults of any functions left out, on a stack that is deep enough for its nesting.

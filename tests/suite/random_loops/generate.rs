@@ -36,7 +36,7 @@ pub fn function(name: &str, seed: u64) -> String {
     let mut variable =
         |name| Variable { name, ty: if random.bool() { common } else { types[random.usize(..types.len())] } };
     let (arrays, scalars) = (["a", "b", "c"].map(&mut variable), ["x", "y", "z"].map(&mut variable));
-    let depth = [1, 1, 1, 2, 2, 3][random.usize(..6)];
+    let depth = [1, 1, 2, 2, 2, 3][random.usize(..6)];
     let is_regular = depth > 1 && random.u8(..4) > 0;
     Generator { random, arrays, scalars, counters: Vec::new(), is_regular }.function(name, depth)
 }
@@ -96,7 +96,7 @@ impl Generator {
         };
         self.counters.push(counter);
         let body = if depth == 1 {
-            (0..self.random.usize(1..5)).map(|_| self.statement(2)).collect()
+            (0..self.random.usize(1..4)).map(|_| self.statement(2)).collect()
         } else {
             let reset = |this: &mut Self| {
                 let Variable { name, ty } = this.pick(&this.scalars.clone());

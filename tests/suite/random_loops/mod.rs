@@ -71,8 +71,8 @@ fn batch(number: u64, tally: &mut Tally) -> Vec<String> {
     let choices = [
         pick(&machines),
         pick(&["auto", "auto", "ims", "swing", "slack"]),
-        pick(&["auto", "2", "3", "4", "llvm"]),
-        pick(&["auto", "off", "off", "2", "3"]),
+        pick(&["auto", "2", "2", "2", "3", "3", "4", "llvm"]),
+        pick(&["auto", "off", "off", "off", "off", "off", "off", "2", "2", "3"]),
         pick(&["auto", "cmov", "branch", "llvm"]),
     ];
     let configured = configuration(choices);

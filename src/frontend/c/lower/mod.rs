@@ -17,6 +17,9 @@ mod scopes;
 mod specifiers;
 mod statements;
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use lang_c::ast::{ExternalDeclaration, TranslationUnit};
 use lang_c::span::Span;
 use rustc_hash::FxHashMap;
@@ -27,7 +30,7 @@ use super::{nesting, pragmas};
 use crate::frontend::Source;
 use crate::frontend::builder::Builder;
 use crate::input::InputError;
-use crate::ir::{BlockId, Function, FunctionId, GlobalId, Inst, Module, Op, Terminator, Type, ValueId};
+use crate::ir::{BlockId, Flow, Function, FunctionId, GlobalId, Inst, Module, Op, Terminator, Type, ValueId, passes};
 use functions::Definition;
 use nests::Outliner;
 pub(super) use nests::{Draft, marker};
@@ -129,13 +132,17 @@ struct Lowerer<'a> {
     packing: Vec<(usize, Option<u64>)>,
     /// The offset of the construct being lowered, which is where a fault is reported.
     offset: usize,
+    /// Each unsupported construct and its offset, by the address of its name, which copies of it share.
+    unsupported_at: FxHashMap<*const u8, (Arc<str>, usize)>,
+    /// The globals that stand for the addresses of functions.
+    function_addresses: FxHashMap<String, GlobalId>,
     /// The offset at which each global was first declared.
     declared_at: FxHashMap<GlobalId, usize>,
     /// Present while loops are also to be lowered on their own.
     outliner: Option<Outliner<'a>>,
 }
 
-/// Lowers the user's functions, and those from headers that they need.
+/// Lowers the user's functions, and those from headers that they need, to clean SSA.
 pub(super) fn lower(text: &Text, unit: &TranslationUnit, errors: Vec<InputError>) -> Source {
     let mut lowerer = Lowerer::new(text, errors);
     lowerer.translation_unit(unit);
@@ -161,6 +168,8 @@ impl<'a> Lowerer<'a> {
             pending: Vec::new(),
             packing: pragmas::packing(text),
             offset: 0,
+            unsupported_at: FxHashMap::default(),
+            function_addresses: FxHashMap::default(),
             declared_at: FxHashMap::default(),
             outliner: None,
         }
@@ -181,6 +190,25 @@ impl<'a> Lowerer<'a> {
             self.define_function(id, name);
             done += 1;
         }
+        passes::prepare(&mut self.source.module);
+        self.note_spoilt_loops();
+    }
+
+    /// Shows each unsupported construct that has ended up in an innermost loop.
+    fn note_spoilt_loops(&mut self) {
+        let mut found = BTreeMap::new();
+        for function in self.source.module.functions.iter().filter(|_| !self.unsupported_at.is_empty()) {
+            let loops = Flow::new(function).loops;
+            let values =
+                loops.innermost_loops().flat_map(|id| loops.blocks(id)).flat_map(|&block| &function[block].insts);
+            found.extend(values.filter_map(|&value| match &function[value].op {
+                Op::Unsupported(what) => {
+                    self.unsupported_at.get(&what.as_ptr()).map(|(what, offset)| (*offset, what.clone()))
+                }
+                _ => None,
+            }));
+        }
+        found.into_iter().for_each(|(offset, what)| self.note_unsupported(offset, &what));
     }
 
     /// Records the fault of a whole declaration or function, unless it is in a system header.
@@ -188,13 +216,13 @@ impl<'a> Lowerer<'a> {
         match outcome {
             _ if self.text.files[self.text.line_at(self.offset).file].is_system_header => {}
             Err(Fault::Invalid(message)) => self.source.errors.push(self.text.error(self.offset, &message)),
-            Err(Fault::Unsupported(what)) => self.note_unsupported(&what),
+            Err(Fault::Unsupported(what)) => self.note_unsupported(self.offset, &what),
             Ok(()) => {}
         }
     }
 
-    fn note_unsupported(&mut self, what: &str) {
-        self.note(self.offset, &format!("{what} is not supported"), true);
+    fn note_unsupported(&mut self, offset: usize, what: &str) {
+        self.note(offset, &format!("{what} is not supported"), true);
     }
 
     fn note(&mut self, offset: usize, title: &str, suggest_clang: bool) {
@@ -254,9 +282,6 @@ impl<'a> Lowerer<'a> {
             Err(Fault::Unsupported(what)) => what,
             outcome => return outcome.map(|()| None),
         };
-        if self.frame.loop_depth > 0 {
-            self.note_unsupported(&what);
-        }
         self.scopes.close_to(depth);
         self.code().block = block;
         self.code().function[block].insts.truncate(length);
@@ -267,7 +292,9 @@ impl<'a> Lowerer<'a> {
                 _ => None,
             })
             .collect();
-        Ok(Some(self.code().unsupported(&what, ty, &named)))
+        let what: Arc<str> = what.into();
+        self.unsupported_at.insert(what.as_ptr(), (what.clone(), self.offset));
+        Ok(Some(self.code().push(Inst::new(Op::Unsupported(what), ty, &named))))
     }
 
     /// Runs `lower` in a block that is never reached, as the operand of `sizeof` needs.

@@ -63,7 +63,9 @@ impl<'a> Lowerer<'a> {
             Some(Symbol::Global(id, ty)) => Place::new(self.code().function.global(LAYOUT.pointer(), id), ty),
             Some(Symbol::Function(ty)) => {
                 self.function_id(name);
-                Place::new(self.anonymous_global(Global { name: name.into(), constant: true, ..Global::default() }), ty)
+                let new = || self.source.module.globals.push(Global { name: name.into(), ..Global::default() });
+                let id = *self.function_addresses.entry(name.into()).or_insert_with(new);
+                Place::new(self.code().function.global(LAYOUT.pointer(), id), ty)
             }
             Some(Symbol::Enumerator(..)) => return Ok(None),
             None if matches!(name, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
@@ -72,11 +74,6 @@ impl<'a> Lowerer<'a> {
             }
             Some(Symbol::Type(_)) | None => return invalid(format!("`{name}` is not declared")),
         }))
-    }
-
-    fn anonymous_global(&mut self, global: Global) -> ValueId {
-        let id = self.source.module.globals.push(global);
-        self.code().function.global(LAYOUT.pointer(), id)
     }
 
     fn string(&mut self, bytes: Vec<u8>) -> Place {
@@ -88,8 +85,9 @@ impl<'a> Lowerer<'a> {
             initializer: Some(bytes),
             relocations: Vec::new(),
         };
+        let id = self.source.module.globals.push(global);
         Place::new(
-            self.anonymous_global(global),
+            self.code().function.global(LAYOUT.pointer(), id),
             Kind::Array(CType::from(Int::CHAR).into(), Length::Fixed(size)).into(),
         )
     }

@@ -128,7 +128,6 @@ pub fn outline(path: &Path, options: &Options) -> Result<Outlined, InputError> {
 }
 
 fn finish(module: &mut Module, drafts: Vec<Draft>, text: &Text, placer: &Placer) -> Vec<InnerLoop> {
-    passes::prepare(module);
     let first_nest = module.functions.next_idx();
     let mut loops: Vec<InnerLoop> = Vec::new();
     let mut contexts = Vec::new();
