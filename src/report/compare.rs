@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use itertools::{EitherOrBoth, Itertools};
 
 use super::samples::policy;
-use crate::driver::{Row, Status};
+use crate::driver::{Row, Select, Status};
 use crate::input::InputError;
 use crate::sweep::read_results;
 
@@ -103,31 +103,36 @@ struct Entry {
     stem: usize,
     status: Status,
     ii: Option<u32>,
+    /// The transformations, and the cycles for an iteration with them.
+    plan: (Option<u32>, Option<u32>, Option<Vec<Select>>),
     cycles: Option<f64>,
 }
 
 impl Entry {
     fn new(side: Side, place: Place, row: Row) -> Self {
         let stem = row.name.rfind(':').filter(|_| !row.machine.is_empty()).unwrap_or(row.name.len());
-        Self { side, place, stem, status: row.status, ii: row.ii, cycles: row.cycles(), name: row.name.into() }
+        let (cycles, plan) = (row.cost.or(row.cycles_per_iteration), (row.jam, row.unroll, row.selects));
+        Self { side, place, stem, status: row.status, ii: row.ii, plan, cycles, name: row.name.into() }
     }
 
     fn key(&self) -> (&str, &Place) {
         (&self.name[..self.stem], &self.place)
     }
 
-    /// Less is better, and an error is worst.
-    fn rank(&self) -> (bool, f64) {
-        (self.status == Status::Error, self.cycles.unwrap_or(f64::INFINITY))
+    /// Where the entry stands against `other`: less is better, and an error is worst. IIs compare only under one plan.
+    fn rank(&self, other: &Self) -> (bool, f64) {
+        (self.status == Status::Error, self.cycles_against(other).or(self.ii.map(f64::from)).unwrap_or(f64::INFINITY))
     }
-}
 
-impl fmt::Display for Entry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.ii.zip(self.cycles) {
-            Some((ii, cycles)) if f64::from(ii) == cycles => write!(f, "II {ii}"),
-            Some((ii, cycles)) => write!(f, "{cycles} cycles (II {ii})"),
-            None => self.status.fmt(f),
+    fn cycles_against(&self, other: &Self) -> Option<f64> {
+        self.cycles.filter(|_| self.plan != other.plan)
+    }
+
+    fn describe(&self, other: &Self) -> String {
+        match (self.ii, self.cycles_against(other)) {
+            (Some(ii), Some(cycles)) => format!("{cycles} cycles (II {ii})"),
+            (Some(ii), None) => format!("II {ii}"),
+            (None, _) => self.status.to_string(),
         }
     }
 }
@@ -135,12 +140,17 @@ impl fmt::Display for Entry {
 impl Comparison {
     fn add(&mut self, pair: EitherOrBoth<&Entry>, axes: &Axes) {
         match pair {
-            EitherOrBoth::Both(old, new) => match new.rank().partial_cmp(&old.rank()) {
-                Some(Ordering::Greater) => self.worse.push(format!("{}: {old} -> {new}", axes.label(new))),
-                Some(Ordering::Less) => self.better.push(format!("{}: {old} -> {new}", axes.label(new))),
-                _ => self.same += 1,
-            },
-            EitherOrBoth::Left(old) if old.ii.is_some() => self.missing.push(format!("{}: was {old}", axes.label(old))),
+            EitherOrBoth::Both(old, new) => {
+                let change = || format!("{}: {} -> {}", axes.label(new), old.describe(new), new.describe(old));
+                match new.rank(old).partial_cmp(&old.rank(new)) {
+                    Some(Ordering::Greater) => self.worse.push(change()),
+                    Some(Ordering::Less) => self.better.push(change()),
+                    _ => self.same += 1,
+                }
+            }
+            EitherOrBoth::Left(old) if old.ii.is_some() => {
+                self.missing.push(format!("{}: was {}", axes.label(old), old.describe(old)));
+            }
             EitherOrBoth::Left(_) => {}
             EitherOrBoth::Right(_) => self.added += 1,
         }

@@ -5,7 +5,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -111,7 +111,7 @@ pub struct Journal {
 struct Added {
     entries: Vec<Entry>,
     /// The length so far, or why writing has stopped: nothing may follow a torn line.
-    length: Result<u64, io::ErrorKind>,
+    length: Result<u64, Arc<io::Error>>,
 }
 
 impl Journal {
@@ -132,9 +132,10 @@ impl Journal {
         let mut text = serde_json::to_vec(line).expect("a line has only string keys");
         text.push(b'\n');
         let Added { entries, length } = &mut *self.added.lock().expect("nothing panics under this lock");
-        let written = length.map_err(io::Error::from).and_then(|start| (&self.file).write_all(&text).map(|()| start));
-        *length = written.as_ref().map(|start| start + text.len() as u64).map_err(io::Error::kind);
-        let span = Span(written.map_err(SweepError::writing(&self.path))?, text.len() as u32);
+        let written = length.clone().and_then(|start| (&self.file).write_all(&text).map(|()| start).map_err(Arc::new));
+        *length = written.clone().map(|start| start + text.len() as u64);
+        let start = written.map_err(io::Error::other).map_err(SweepError::writing(&self.path))?;
+        let span = Span(start, text.len() as u32);
         if let &Line::Row { key, input, .. } = line {
             entries.push(Entry { key, input, span });
         }

@@ -144,6 +144,9 @@ impl Run<'_> {
         if pending.is_empty() {
             return Ok(());
         }
+        // A scheduler runs faster after one that has warmed the caches, so none may always come first.
+        fastrand::Rng::with_seed(u64::from(key.unit) << 32 | u64::from(key.subject) << 20 | u64::from(key.setting))
+            .shuffle(&mut pending);
         let (setting, price) = &grid.settings(subject)[key.setting as usize];
         let (prepared, shared_graph) = (subject.prepare(setting), Mutex::new(None));
         pending.into_par_iter().try_for_each(|(key, solver)| {

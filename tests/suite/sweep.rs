@@ -146,8 +146,8 @@ fn compare_fails_on_a_regression_only() {
 #[test]
 fn compare_follows_a_source_loop_to_its_new_line() {
     let scratch = Scratch::new();
-    scratch.write("old.csv", "name,machine,status,ii,cost\nf:3,a,optimal,2,2.5\nf:9,a,optimal,4,4.5\n");
-    scratch.write("new.csv", "name,machine,status,ii,cost\nf:9,b,optimal,2,2.5\nf:15,b,optimal,6,3.5\n");
+    scratch.write("old.csv", "name,machine,status,ii,unroll,cost\nf:3,a,optimal,2,1,2.5\nf:9,a,optimal,4,1,4.5\n");
+    scratch.write("new.csv", "name,machine,status,ii,unroll,cost\nf:9,b,optimal,2,1,2.6\nf:15,b,optimal,6,2,3.5\n");
     assert!(scratch.modsched("compare old.csv new.csv").exits(0).starts_with("better  f:15: 4.5 cycles (II 4) -> 3.5"));
 }
 

@@ -180,11 +180,6 @@ row! {
 }
 
 impl Row {
-    /// The figure by which results are compared: the cost, or cycles for an iteration, or the II.
-    pub fn cycles(&self) -> Option<f64> {
-        self.cost.or(self.cycles_per_iteration).or(self.ii.map(f64::from))
-    }
-
     /// The row as one JSON object, with the issue cycles if there is a schedule.
     pub fn to_json(&self, solved: Option<&Solved>) -> String {
         #[derive(Serialize)]
