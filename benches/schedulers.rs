@@ -18,6 +18,9 @@ use modsched::mii::{rec_mii, res_mii};
 use modsched::modulo::{Options, Status, schedule, scheduler_named};
 use modsched::problem::{Graph, Problem};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Figures = HashMap<String, f64>;
 

@@ -76,6 +76,11 @@ impl Distances {
         &self.rows[from * self.size..][..self.size]
     }
 
+    /// Raises each of `lengths` to that of the path that reaches `via` after `gap` and goes on to that node.
+    pub fn cover(&self, lengths: &mut [i32], via: usize, gap: i32) {
+        lengths.iter_mut().zip(self.row(via)).for_each(|(length, &rest)| *length = (gap + rest).max(*length));
+    }
+
     /// Adds nodes that have no path to or from any other.
     pub fn grow(&mut self, more: usize) {
         let size = self.size + more;

@@ -2,6 +2,7 @@
 
 mod distances;
 mod energy;
+mod jobs;
 mod packing;
 mod recurrence;
 mod resource;
@@ -10,6 +11,7 @@ mod tests;
 
 pub(crate) use distances::{Distances, Link, NoDistances};
 pub use energy::{Barrier, EnergyBound, EnergyStep, EnergyWitness, energy_bound};
+pub(crate) use jobs::{Job, Jobs};
 pub use packing::{PackingWitness, packing_refutes};
 pub(crate) use recurrence::component_rec_miis;
 pub use recurrence::{RecMii, rec_mii};

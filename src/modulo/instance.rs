@@ -46,9 +46,20 @@ impl<'p> Instance<'p> {
         Ok(instance)
     }
 
-    /// The instance of this problem as the energy bound has strengthened it, unless its MII is past the limit.
-    pub(super) fn strengthened<'s>(&self, problem: &'s Problem) -> Option<Instance<'s>> {
-        Some(Instance { real_op_count: self.real_op_count, ..Instance::new(problem).ok()? })
+    /// The instance of this problem as the energy bound has strengthened it, for IIs from that bound up.
+    pub(super) fn strengthened<'s>(&self, problem: &'s Problem, graph: Graph) -> Instance<'s> {
+        let (demand, layout, rec_mii) =
+            (Demand::new(problem), self.layout.clone(), RecMii { critical: None, ..self.rec_mii });
+        Instance {
+            problem,
+            graph,
+            demand,
+            layout,
+            rec_mii,
+            res_mii: self.res_mii,
+            last_bad_ii: self.last_bad_ii,
+            real_op_count: self.real_op_count,
+        }
     }
 
     pub(super) fn real_ops(&self) -> impl ExactSizeIterator<Item = OpId> + use<> {

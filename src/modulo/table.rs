@@ -52,13 +52,13 @@ impl<'i> ModuloTable<'i> {
     }
 
     /// Whether an op of this class can issue in `slot`.
-    #[inline]
+    #[inline(always)]
     pub fn fits(&self, class: ClassId, slot: u32) -> bool {
         self.requests(class).iter().all(|request| self.overuse(request, slot) == 0)
     }
 
     /// Takes the resources of an op that [fits](Self::fits).
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&mut self, class: ClassId, slot: u32) {
         for request in self.requirements.of(class.index()) {
             let index = self.index(request, slot);
@@ -67,7 +67,7 @@ impl<'i> ModuloTable<'i> {
     }
 
     /// Gives back what [`Self::reserve`] took.
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, class: ClassId, slot: u32) {
         for request in self.requirements.of(class.index()) {
             let index = self.index(request, slot);
@@ -75,9 +75,24 @@ impl<'i> ModuloTable<'i> {
         }
     }
 
+    /// Moves reserved ops together by the greatest distance up to `room` at which they fit, and returns it.
+    ///
+    /// After `tries` distances it settles for a multiple of the II, which always fits.
+    pub(super) fn turn(&mut self, ops: &[(ClassId, u32)], sign: Cycle, room: Cycle, tries: usize) -> Cycle {
+        let (whole, part) = (room - room % Cycle::from(self.ii), (room % Cycle::from(self.ii)) as u32);
+        ops.iter().for_each(|&(class, slot)| self.release(class, slot));
+        for distance in (1..part + 1).rev().take(tries) {
+            if self.reserve_all(ops, if sign > 0 { distance } else { self.ii - distance }) {
+                return whole + Cycle::from(distance);
+            }
+        }
+        ops.iter().for_each(|&(class, slot)| self.reserve(class, slot));
+        whole
+    }
+
     /// Reserves all these ops, each `turn` slots on from the slot given, or none if one does not fit.
-    #[inline]
-    pub(super) fn reserve_turned(&mut self, ops: &[(ClassId, u32)], turn: u32) -> bool {
+    #[inline(always)]
+    fn reserve_all(&mut self, ops: &[(ClassId, u32)], turn: u32) -> bool {
         for (placed, &(class, slot)) in ops.iter().enumerate() {
             if !self.fits(class, self.wrap(slot + turn)) {
                 ops[..placed].iter().for_each(|&(class, slot)| self.release(class, self.wrap(slot + turn)));

@@ -18,8 +18,8 @@ fn random_problem(seed: u64, most_ops: usize) -> Problem {
     let (mut random, is_odd) = (Rng::with_seed(seed), seed % 2 == 1);
     loop {
         let mut problem = Problem::new(format!("seed {seed}"));
-        for name in ["a", "b", "c"] {
-            problem.resources.push(Resource { name: name.into(), count: random.u32(1..3) });
+        for (name, most) in [("a", 3), ("b", 2), ("c", 2)] {
+            problem.resources.push(Resource { name: name.into(), count: random.u32(1..=most) });
         }
         for class in 0..3 {
             let uses = (0..random.usize(0..4)).map(|_| Use {
@@ -28,7 +28,9 @@ fn random_problem(seed: u64, most_ops: usize) -> Problem {
                 cycles: 1 + u32::from(random.u8(0..4) == 0),
                 units: 1 + u32::from(random.u8(0..8) == 0),
             });
-            let table = uses.collect();
+            let mut table: ReservationTable = uses.collect();
+            // An issue width over narrower units, as real machines have.
+            table.uses.extend((seed % 5 < 2).then(|| Use::at_issue(ResourceId::new(0))));
             problem.classes.push(Class::new(format!("c{class}"), random.u32(0..4), table));
         }
         problem.classes[0].bad_iis.extend((random.u8(0..8) == 0).then(|| random.u32(1..6)));
@@ -196,7 +198,7 @@ fn witnesses_hold_and_their_bounds_are_sound() {
             ii_of(&run(&problem, "sat", &Options { min_ii: Some(ii), max_ii: Some(ii), ..Options::default() }))
                 .is_some()
         };
-        if let Some(mut energy) = energy_bound(&problem, &Graph::new(&problem), instance.mii(), 32) {
+        if let Some(mut energy) = energy_bound(&problem, &Graph::new(&problem), instance.mii(), u64::MAX) {
             assert!(energy.witness.holds(&problem), "{problem:?}");
             assert!(!(instance.mii()..energy.witness.bound.ii.min(30) as u32).any(has_schedule), "{problem:?}");
             energies += u32::from(energy.witness.bound.ii > instance.mii().into());

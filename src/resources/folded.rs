@@ -1,5 +1,7 @@
 //! Reservation tables packed into words and folded at one II.
 
+use std::cmp::Ordering;
+
 use super::{Layout, ReservationTable};
 
 /// What an op adds to one word of one slot.
@@ -57,14 +59,31 @@ impl Requirements {
             let Some(field) = layout.field(held.resource) else { continue };
             for cycle in held.start..held.end() {
                 let offset = if cycle < ii { cycle } else { cycle % ii };
-                let place = self.requests[first..].binary_search_by_key(&(field.word, offset), |r| (r.word, r.offset));
-                let index = first + place.unwrap_or_else(|gap| gap);
-                if place.is_err() {
-                    self.requests.insert(index, Request { offset, word: field.word, units: 0, guards: 0 });
-                }
-                self.requests[index].units += field.request(held.units);
-                self.requests[index].guards |= field.guard();
+                self.add(
+                    first,
+                    Request { offset, word: field.word, units: field.request(held.units), guards: field.guard() },
+                );
             }
+        }
+    }
+
+    /// Adds `request` to the sorted list that starts at `first`.
+    #[inline]
+    fn add(&mut self, first: usize, request: Request) {
+        let key = |request: &Request| (request.word, request.offset);
+        let own = &mut self.requests[first..];
+        // Nearly always it belongs with the last request or after it.
+        let place = match own.last().map(|last| key(last).cmp(&key(&request))) {
+            None | Some(Ordering::Less) => return self.requests.push(request),
+            Some(Ordering::Equal) => Ok(own.len() - 1),
+            Some(Ordering::Greater) => own.binary_search_by_key(&key(&request), key),
+        };
+        match place {
+            Ok(index) => {
+                (own[index].units, own[index].guards) =
+                    (own[index].units + request.units, own[index].guards | request.guards)
+            }
+            Err(index) => self.requests.insert(first + index, request),
         }
     }
 }

@@ -4,12 +4,17 @@
 //! (cycles before the second). The best order of such jobs is found greedily, and bounds the distance.
 
 use super::{EnergyStep, Recurrence};
+use crate::mii::{Demand, Jobs};
 use crate::problem::limits::MAX_LATENCY;
-use crate::problem::{Groups, OpId, Problem};
-use crate::resources::{ResourceId, Use};
+use crate::problem::{Groups, Problem};
+use crate::resources::ResourceId;
 
-/// Uses of more units times cycles than this are left out, which only weakens the bound.
-const MAX_JOBS_PER_USE: u64 = 256;
+/// Each op is paired with this many of its nearest followers, and with the ends of its iteration.
+const REACH: usize = 8;
+/// The argument by lanes is dear. It is made for pairs that reach the iteration's end from one of its first
+/// points, or from a point that has few followers.
+const EARLY_POINTS: usize = 8;
+const LANE_REACH: usize = 48;
 
 /// A resource that the ops of a recurrence can overuse.
 struct Contest {
@@ -28,6 +33,8 @@ pub struct Crowding<'g> {
     contests: Vec<Contest>,
     /// The points that follow the current source, nearest first.
     followers: Vec<usize>,
+    /// The longest paths from the current source through the followers that it has been extended by.
+    covered: Vec<i32>,
     /// The points between the current pair, with their heads and tails.
     between: Vec<(usize, i32, i32)>,
     /// For each tail, the jobs given to it and a pointer towards the next tail with room.
@@ -36,19 +43,26 @@ pub struct Crowding<'g> {
 }
 
 impl<'g> Crowding<'g> {
-    pub fn new(problem: &Problem, recurrence: Recurrence<'g>) -> Self {
+    pub fn new(problem: &Problem, demand: &Demand, recurrence: Recurrence<'g>) -> Self {
         let op_count = recurrence.points.partition_point(|&op| op < problem.ops.len());
-        let contests = contests(problem, &recurrence.points[..op_count], recurrence.points.len());
-        let (followers, between, cycles, jobs) = Default::default();
-        Self { recurrence, op_count, contests, followers, between, cycles, jobs }
+        let owners = (0..).zip(&recurrence.points[..op_count]).map(|(point, &op)| (point, problem.ops[op].class));
+        let contest = |Jobs { resource, jobs, rates }| {
+            let by_point = jobs.iter().map(|job| (job.owner as usize, (job.cycle, job.lane)));
+            Contest { resource, count: rates[0], jobs: Groups::new(recurrence.points.len(), by_point), rates }
+        };
+        let contests = Jobs::of(problem, demand, owners, |_| true).into_iter().map(contest).collect();
+        let (followers, covered, between, cycles, jobs) = Default::default();
+        Self { recurrence, op_count, contests, followers, covered, between, cycles, jobs }
     }
 
     /// Goes through the sources from last to first, so that inner pairs come before those around them.
     /// Returns the steps of work taken for the whole recurrence.
-    pub fn raise_all(mut self, reach: usize, steps: &mut Vec<EnergyStep>) -> u64 {
+    pub fn raise_all(mut self, budget: u64, steps: &mut Vec<EnergyStep>) -> u64 {
         let (size, op_count) = (self.recurrence.points.len(), self.op_count);
         for source in (0..op_count).rev().chain((op_count + 1..size).step_by(2)) {
-            self.raise_from(source, if source < op_count { reach } else { size }, steps);
+            if self.recurrence.distances.work < budget {
+                self.raise_from(source, if source < op_count { REACH } else { size }, steps);
+            }
             // A cycle of positive length inside one iteration settles the matter.
             if self.contests.is_empty() || self.recurrence.distances.get(source, source) > 0 {
                 break;
@@ -69,6 +83,10 @@ impl<'g> Crowding<'g> {
         let closing =
             self.followers.iter().copied().filter(|&point| is_op(point)).max_by_key(|&point| round_trip(point));
 
+        self.covered.clear();
+        self.covered.resize(row.len(), i32::MIN);
+        self.recurrence.distances.work += 16 * self.covered.len() as u64;
+        let is_early = source < EARLY_POINTS || !is_op(source);
         for rank in 1..self.followers.len() {
             let target = self.followers[rank];
             let was = self.recurrence.distances.get(source, target);
@@ -76,17 +94,26 @@ impl<'g> Crowding<'g> {
                 continue;
             }
             let is_wide = Some(target) == closing || target >= self.op_count;
-            let raised = if is_wide || rank <= reach { self.most_crowded(source, rank, was, is_wide) } else { None };
+            let raised = if is_wide || rank <= reach {
+                self.most_crowded(source, rank, was, is_wide && (is_early || rank <= LANE_REACH))
+            } else {
+                None
+            };
             if let Some((gap, resource)) = raised {
                 let (from, to) = (self.recurrence.points[source], self.recurrence.points[target]);
                 steps.push(EnergyStep { from, to, resource, was, gap });
             }
-            self.recurrence.distances.extend_through(source, target, raised.map_or(was, |raised| raised.0));
+            // Paths through later points may have grown, whether or not this distance has.
+            let (gap, distances) = (raised.map_or(was, |raised| raised.0), &mut self.recurrence.distances);
+            if gap > self.covered[target] {
+                distances.cover(&mut self.covered, target, gap);
+                distances.extend_through(source, target, gap);
+            }
         }
     }
 
     /// The least distance from `source` to its follower of this rank and the resource behind it, if above `known`.
-    fn most_crowded(&mut self, source: usize, rank: usize, known: i32, is_wide: bool) -> Option<(i32, ResourceId)> {
+    fn most_crowded(&mut self, source: usize, rank: usize, known: i32, by_lanes: bool) -> Option<(i32, ResourceId)> {
         let Recurrence { distances, huge_ii, .. } = &mut self.recurrence;
         let (row, target) = (distances.row(source), self.followers[rank]);
         let ends = self.followers[..=rank].iter().map(|&point| (point, row[point], distances.get(point, target)));
@@ -94,13 +121,16 @@ impl<'g> Crowding<'g> {
         self.between.extend(ends.filter(|&(_, _, tail)| tail > -*huge_ii / 2));
         distances.work += 2 * rank as u64;
         let bounds = (0..self.contests.len())
-            .map(|contest| (self.bound(contest, known, is_wide), self.contests[contest].resource));
+            .map(|contest| (self.bound(contest, known, by_lanes), self.contests[contest].resource));
         bounds.filter(|&(bound, _)| bound > known && bound <= MAX_LATENCY as i32).max()
     }
 
-    /// The bound from one resource. A pair that spans a whole iteration is worth the dearer argument by lanes.
-    fn bound(&mut self, contest: usize, mut known: i32, is_wide: bool) -> i32 {
+    /// The bound from one resource.
+    fn bound(&mut self, contest: usize, mut known: i32, by_lanes: bool) -> i32 {
         let Contest { count, jobs, rates, .. } = &self.contests[contest];
+        if self.between.iter().map(|&(point, ..)| jobs[point].len()).sum::<usize>() <= *count as usize {
+            return known;
+        }
         self.jobs.clear();
         let (mut longest, mut least, mut most) = (i32::MIN, i32::MAX, i32::MIN);
         for &(point, head, tail) in &self.between {
@@ -111,11 +141,11 @@ impl<'g> Crowding<'g> {
         }
         self.recurrence.distances.work += 2 * self.between.len() as u64;
         let queue = (self.jobs.len() as u32).div_ceil(*count) as i32 - 1;
-        if rates.len() > 1 && !self.jobs.is_empty() && is_wide {
+        if rates.len() > 1 && by_lanes {
             known = known.max(ramp_bound(&mut self.jobs, *count, rates));
             self.recurrence.distances.work += 30 * self.jobs.len() as u64;
         }
-        if queue <= 0 || longest + queue <= known {
+        if longest + queue <= known {
             return known;
         }
         // Jobs take the first cycle with room, counted back from the target; the latest heads choose first.
@@ -160,41 +190,4 @@ fn ramp_bound(jobs: &mut [(i32, i32, u32)], count: u32, rates: &[u32]) -> i32 {
     let (starts, ends) = (idle(|job| job.0), idle(|job| job.1));
     let idle = starts.iter().zip(ends.iter().rev()).map(|(start, end)| start + end).max().unwrap_or(0);
     (idle + starts.len() as i64 - 1).div_euclid(count) as i32
-}
-
-fn contests(problem: &Problem, ops: &[OpId], points: usize) -> Vec<Contest> {
-    let uses = ops.iter().enumerate().flat_map(|(point, &op)| {
-        let small = problem.class_of(op).table.uses.iter().filter(|held| held.total() <= MAX_JOBS_PER_USE);
-        small.map(move |held| (held.resource.index(), (point, *held)))
-    });
-    let by_resource: Groups<(usize, Use)> = Groups::new(problem.resources.len(), uses);
-    let contest = |resource: ResourceId| {
-        let count = problem.resources[resource].count;
-        let (mut jobs, mut lanes) = (Vec::new(), vec![(resource, 0)]);
-        for uses in by_resource[resource.index()].chunk_by(|a, b| a.0 == b.0) {
-            let (point, cycles) = (uses[0].0, uses.iter().flat_map(|(_, held)| held.unit_cycles()));
-            let gate = gate(problem, ops[point]).filter(|&gate| problem.resources[gate].count < count);
-            for cycle in cycles {
-                let is_alone = problem.class_of(ops[point]).table.units_at(resource, cycle) == 1;
-                let key = gate.filter(|_| is_alone).map_or(lanes[0], |gate| (gate, cycle));
-                let lane = lanes.iter().position(|&lane| lane == key).unwrap_or(lanes.len());
-                lanes.extend((lane == lanes.len()).then_some(key));
-                jobs.push((point, (cycle as i32, lane as u32)));
-            }
-        }
-        let rates = lanes.iter().map(|&(gate, _)| problem.resources[gate].count).collect();
-        (jobs.len() > count as usize).then(|| Contest {
-            resource,
-            count,
-            jobs: Groups::new(points, jobs.into_iter()),
-            rates,
-        })
-    };
-    problem.resources.indices().filter_map(contest).collect()
-}
-
-/// The scarcest resource that an op holds as it issues.
-pub fn gate(problem: &Problem, op: OpId) -> Option<ResourceId> {
-    let at_issue = problem.class_of(op).table.uses.iter().filter(|held| held.start == 0 && held.total() > 0);
-    at_issue.map(|held| held.resource).min_by_key(|&resource| problem.resources[resource].count)
 }

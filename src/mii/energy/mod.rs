@@ -9,9 +9,9 @@ mod witness;
 pub use witness::{Barrier, EnergyStep, EnergyWitness};
 
 use super::distances::{Distances, Link};
-use super::rec_mii;
+use super::{Demand, rec_mii};
 use crate::problem::{Class, Cycle, Edge, EdgeKind, Graph, Groups, Op, OpId, Problem};
-use crate::resources::ReservationTable;
+use crate::resources::{ReservationTable, Resource};
 use crowding::Crowding;
 
 /// The energy bound of a problem.
@@ -19,29 +19,36 @@ use crowding::Crowding;
 pub struct EnergyBound {
     /// The bound and its argument.
     pub witness: EnergyWitness,
-    /// The problem with an op for each barrier and with the implied edges. It has the same schedules.
+    /// The problem with an op for each barrier and with the implied edges. It has the same schedules, and no names.
     pub strengthened: Problem,
+    /// The graph of the strengthened problem.
+    pub graph: Graph,
     /// Elementary steps taken.
     pub work: u64,
 }
 
 /// The energy bound of a valid problem whose classic bound is `mii`; `None` if the argument adds nothing.
 ///
-/// Each op is paired with the `reach` ops that follow it most closely and with the ends of the iteration.
-pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, reach: usize) -> Option<EnergyBound> {
+/// It takes about `budget` elementary steps at most, and is weaker if that cuts it short.
+pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> Option<EnergyBound> {
     let (mut barriers, mut steps, mut work) = (Vec::new(), Vec::new(), 0);
+    let demand = Demand::new(problem);
     for ops in graph.components().filter(|ops| ops.len() > 1) {
+        if work >= budget {
+            break;
+        }
         let Some(mut recurrence) = Recurrence::new(problem, graph, ops, mii) else { continue };
         recurrence.add_barriers(problem.ops.len() + 2 * barriers.len(), &mut barriers);
-        work += Crowding::new(problem, recurrence).raise_all(reach, &mut steps);
+        work += Crowding::new(problem, &demand, recurrence).raise_all(budget.saturating_sub(work), &mut steps);
     }
     if barriers.is_empty() && steps.is_empty() {
         return None;
     }
     let strengthened = strengthen(problem, &barriers, &steps);
-    let bound = rec_mii(&Graph::new(&strengthened));
+    let graph = Graph::new(&strengthened);
+    let bound = rec_mii(&graph);
     work += 64 * strengthened.edges.len() as u64;
-    Some(EnergyBound { witness: EnergyWitness { barriers, steps, bound }, strengthened, work })
+    Some(EnergyBound { witness: EnergyWitness { barriers, steps, bound }, strengthened, graph, work })
 }
 
 fn implied(from: OpId, to: OpId, latency: i32, distance: u32) -> Edge {
@@ -49,7 +56,18 @@ fn implied(from: OpId, to: OpId, latency: i32, distance: u32) -> Edge {
 }
 
 fn strengthen(problem: &Problem, barriers: &[Barrier], steps: &[EnergyStep]) -> Problem {
-    let mut strengthened = problem.clone();
+    let name = String::new;
+    let class =
+        |class: &Class| Class { name: name(), table: class.table.clone(), bad_iis: class.bad_iis.clone(), ..*class };
+    let mut strengthened = Problem {
+        name: name(),
+        resources: problem.resources.iter().map(|resource| Resource { name: name(), ..*resource }).collect(),
+        register_files: problem.register_files.clone(),
+        classes: problem.classes.iter().map(class).collect(),
+        ops: problem.ops.iter().map(|op| Op { name: name(), ..*op }).collect(),
+        edges: problem.edges.clone(),
+        max_stages: problem.max_stages,
+    };
     let class = strengthened.classes.push(Class::new("", 0, ReservationTable::default()));
     for barrier in barriers {
         let [end, start] = [(); 2].map(|()| strengthened.ops.push(Op { name: String::new(), class }));

@@ -1,8 +1,8 @@
 //! The record of an energy argument, and a plain second reading of it by other means than the first.
 
-use super::crowding::gate;
 use super::implied;
-use crate::mii::{RecMii, rec_mii, res_mii};
+use crate::mii::jobs::gate;
+use crate::mii::{Demand, RecMii, rec_mii, res_mii};
 use crate::problem::{Cycle, Edge, Graph, OpId, Problem};
 use crate::resources::ResourceId;
 
@@ -144,12 +144,14 @@ struct Job {
 
 /// The greatest head plus tail plus the cycles needed by the jobs that can be neither nearer the start nor the end.
 fn crowded_distance(problem: &Problem, resource: ResourceId, heads: &Paths, tails: &Paths) -> Option<Cycle> {
-    let mut jobs = Vec::new();
+    let (mut jobs, demand) = (Vec::new(), Demand::new(problem));
     for op in problem.ops.indices() {
         let (Some(head), Some(tail)) = (heads[op.index()][0], tails[op.index()][0]) else { continue };
         let table = &problem.class_of(op).table;
         for cycle in table.uses.iter().filter(|held| held.resource == resource).flat_map(|held| held.unit_cycles()) {
-            let lane = gate(problem, op).filter(|_| table.units_at(resource, cycle) == 1).map(|gate| (gate, cycle));
+            let lane = gate(problem, &demand, problem.ops[op].class)
+                .filter(|_| table.units_at(resource, cycle) == 1)
+                .map(|gate| (gate, cycle));
             jobs.push(Job { ends: [head + Cycle::from(cycle), tail - Cycle::from(cycle)], lane });
         }
     }

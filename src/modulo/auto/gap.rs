@@ -16,8 +16,6 @@ const BUDGET: f64 = 3e8;
 const BUDGET_UNDER_REGISTER_LIMIT: f64 = 5e7;
 /// Steps in the first turn of each search, for each pair of ops.
 const FIRST_TURN: u64 = 100;
-/// How many of the ops that follow it each op is paired with for the energy bound.
-const ENERGY_REACH: usize = 32;
 /// How many IIs are looked at in turn before the search goes for any schedule at all.
 const SHORT_LOOKS: u32 = 3;
 /// Greedy passes at an II before the solver gets it.
@@ -36,15 +34,16 @@ pub fn close(search: &mut Search, limits: &Limits) {
     let ops = original.graph.op_count() as u64;
     let budget = search.budget(if limits.registers.is_empty() { BUDGET } else { BUDGET_UNDER_REGISTER_LIMIT });
     let turn = (FIRST_TURN * ops * ops).min(budget / 16).clamp(1, LONGEST_TURN);
-    let energy = energy_bound(original.problem, &original.graph, original.mii(), ENERGY_REACH);
-    let strengthened = energy.as_ref().and_then(|energy| original.strengthened(&energy.strengthened));
-    let instance = strengthened.as_ref().unwrap_or(original);
-    if let Some(witness) = energy.as_ref().map(|energy| &energy.witness).filter(|w| w.bound.ii > original.mii().into())
-    {
+    let energy = energy_bound(original.problem, &original.graph, original.mii(), budget / 2);
+    let spent = energy.as_ref().map_or(0, |energy| energy.work);
+    let (witness, problem, graph) =
+        energy.map_or((None, None, None), |e| (Some(e.witness), Some(e.strengthened), Some(e.graph)));
+    let strengthened = problem.as_ref().zip(graph).map(|(problem, graph)| original.strengthened(problem, graph));
+    if let Some(witness) = witness.filter(|witness| witness.bound.ii > original.mii().into()) {
         let last = (witness.bound.ii - 1).min(original.largest_ii().into()) as u32;
-        search.fail(original.mii()..=last, Failure::Impossible(Proof::Energy(witness.clone().into())));
+        search.fail(original.mii()..=last, Failure::Impossible(Proof::Energy(witness.into())));
     }
-    let (contests, spent) = (BTreeMap::new(), energy.as_ref().map_or(0, |energy| energy.work));
+    let (instance, contests) = (strengthened.as_ref().unwrap_or(original), BTreeMap::new());
     let mut gap = Gap { is_monotone: is_monotone(original), search, instance, limits, contests, turn, budget, spent };
     gap.climb();
     gap.find_any();

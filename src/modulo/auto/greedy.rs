@@ -48,9 +48,11 @@ impl<'i> Greedy<'i> {
 
     /// Makes up to `tries` passes. On success the table holds the schedule.
     pub fn search(&mut self, tries: u32) -> Option<Times> {
-        (0..tries).find_map(|round| self.attempt(if round % 4 < 2 { Backward } else { Forward }))
+        // Each direction gets its own copy of the pass, with the signs folded away.
+        (0..tries).find_map(|round| if round % 4 < 2 { self.attempt(Backward) } else { self.attempt(Forward) })
     }
 
+    #[inline(always)]
     fn attempt(&mut self, direction: Direction) -> Option<Times> {
         let graph = &self.instance.graph;
         if !std::mem::take(&mut self.is_clean) {
@@ -71,6 +73,7 @@ impl<'i> Greedy<'i> {
         None
     }
 
+    #[inline(always)]
     fn place_all(&mut self, direction: Direction) -> Result<(), OpId> {
         let (graph, ii) = (&self.instance.graph, self.table.ii());
         if !self.promoted.is_empty() {
@@ -94,14 +97,30 @@ impl<'i> Greedy<'i> {
                 let time = self.reserve(op, self.outside_bound(op, direction), -UNBOUNDED, direction)?;
                 self.windows.set(op, direction, time);
             } else {
-                let bounds: SmallVec<[_; 16]> = ops.iter().map(|&op| (op, self.outside_bound(op, direction))).collect();
-                self.work += self.windows.raise_all(direction, bounds.iter().copied());
+                self.open_windows(ops, direction);
                 self.place_component(ops, direction)?;
             }
         }
         Ok(())
     }
 
+    /// Gives a component's ops the bounds that follow from the components before it.
+    #[inline(always)]
+    fn open_windows(&mut self, ops: &[OpId], direction: Direction) {
+        let (graph, ii) = (&self.instance.graph, self.table.ii());
+        let in_order = (0..ops.len()).map(|step| ops[direction.nth(step, ops.len())]);
+        in_order.for_each(|op| self.windows.set(op, direction, self.outside_bound(op, direction)));
+        // That pass missed only the edges that lead back, which seldom bind.
+        for &op in ops {
+            for arc in
+                graph.arcs(op, direction).iter().filter(|arc| graph.component_of(arc.op) == graph.component_of(op))
+            {
+                self.work += self.windows.raise(arc.op, direction, self.windows.bound(op, direction) + arc.gap(ii));
+            }
+        }
+    }
+
+    #[inline]
     fn floor(&self, op: OpId, direction: Direction) -> Cycle {
         let count = self.instance.real_ops().len();
         if !self.is_paced || op >= count {
@@ -110,8 +129,8 @@ impl<'i> Greedy<'i> {
         (direction.nth(op.index(), count) * self.table.ii() as usize / count) as Cycle
     }
 
-    /// The bound that the components before it put on `op`.
-    #[inline]
+    /// The bound on `op` from the ops that have one.
+    #[inline(always)]
     fn outside_bound(&self, op: OpId, direction: Direction) -> Cycle {
         let arcs = self.instance.graph.arcs(op, direction.reversed()).iter();
         arcs.fold(self.floor(op, direction), |bound, arc| {
@@ -120,6 +139,7 @@ impl<'i> Greedy<'i> {
     }
 
     /// Fixes the ops that hold resources. The others end at the near end of their windows.
+    #[inline(always)]
     fn place_component(&mut self, ops: &[OpId], direction: Direction) -> Result<(), OpId> {
         let last_first = (0..ops.len()).map(|step| ops[direction.reversed().nth(step, ops.len())]);
         let is_constrained = |&op: &OpId| !self.table.requests(self.instance.problem.ops[op].class).is_empty();
@@ -147,7 +167,7 @@ impl<'i> Greedy<'i> {
     }
 
     /// Takes the first time with room in `from..=to`.
-    #[inline]
+    #[inline(always)]
     fn reserve(&mut self, op: OpId, from: Cycle, to: Cycle, direction: Direction) -> Result<Cycle, OpId> {
         let (class, sign) = (self.instance.problem.ops[op].class, direction.sign());
         if self.table.requests(class).is_empty() {

@@ -3,179 +3,158 @@
 //! A sweep moves everything as far one way as it can go without lengthening the sum of the lifetimes.
 //! Moves that gain nothing are taken too, since they let the ops behind them gain.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::modulo::exact::Limits;
 use crate::modulo::{Instance, ModuloTable};
 use crate::problem::Direction::{self, Backward, Forward};
-use crate::problem::{Cycle, Graph, OpId, Problem, RegisterFileId, Times};
+use crate::problem::{Cycle, Graph, OpId, Problem, Schedule, Times};
 
+/// Sweeps for a schedule that a solver found.
+const POLISHING_SWEEPS: usize = 5;
 /// How many of the farthest places are tried for one move.
 const MAX_TRIES: usize = 48;
+/// An input with more successors than this lives about as long wherever one of them goes.
+const MAX_READERS: usize = 128;
 
-/// [`shorten`] for a schedule that comes without its table.
-pub fn polished(instance: &Instance, ii: u32, mut times: Times, limits: &Limits) -> Times {
+/// [`shorten`] for a schedule that comes without its table, and in no good shape.
+pub fn polished(instance: &Instance, ii: u32, times: Times, limits: &Limits) -> Times {
     let mut table = ModuloTable::new(instance, ii);
     instance.problem.ops.iter().zip(&times).for_each(|(op, &time)| table.reserve(op.class, table.slot(time)));
-    slide_all(instance, &mut table, &mut times, limits, 6);
-    times
+    shorten(instance, table, times, limits, POLISHING_SWEEPS)
 }
 
-/// Improves `times`, whose resources `table` holds. It never takes them further over `limits`.
-pub fn shorten<'i>(instance: &'i Instance<'i>, table: &mut ModuloTable<'i>, times: &mut Times, limits: &Limits) {
-    slide_all(instance, table, times, limits, 3);
-}
-
-fn slide_all<'i>(
-    instance: &'i Instance<'i>,
-    table: &mut ModuloTable<'i>,
-    times: &mut Times,
-    limits: &Limits,
-    sweeps: usize,
-) {
+/// Improves `times`, whose resources `table` holds. A schedule that is within `limits` stays so.
+pub fn shorten(instance: &Instance, table: ModuloTable, times: Times, limits: &Limits, sweeps: usize) -> Times {
     let (problem, graph, ii) = (instance.problem, &instance.graph, table.ii());
-    let mut slider = Slider { problem, graph, table, times, ii, span: (0, 0) };
-    let mut best: (Score, SmallVec<[Cycle; 64]>) = (slider.score(limits), SmallVec::from_slice(&slider.times.raw));
+    let mut slider = Slider { problem, graph, table, schedule: Schedule { ii, times }, span: (0, 0) };
+    // A shorter sum can still peak higher, so each step is kept until a later one proves to be within the limits.
+    let mut steps = Vec::new();
     for (sweep, direction) in [Backward, Forward].into_iter().cycle().take(sweeps).enumerate() {
-        if slider.sweep(direction) {
-            let score = slider.score(limits);
-            if score < best.0 {
-                best.0 = score;
-                best.1.copy_from_slice(&slider.times.raw);
-            }
-        } else if sweep > 0 {
+        steps.extend(limits.any().then(|| slider.schedule.clone()));
+        if !slider.sweep(direction) && sweep > 0 {
             break;
         }
     }
-    times.raw.copy_from_slice(&best.1);
+    if limits.admit(problem, &slider.schedule) {
+        return slider.schedule.times;
+    }
+    steps.into_iter().rfind(|step| limits.admit(problem, step)).unwrap_or(slider.schedule).times
 }
 
-/// Less is better, in this order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Score {
-    over_limits: Cycle,
-    max_live: Cycle,
-    length: Cycle,
-}
-
-struct Slider<'a, 'i> {
+struct Slider<'i> {
     problem: &'i Problem,
     graph: &'i Graph,
-    table: &'a mut ModuloTable<'i>,
-    times: &'a mut Times,
-    ii: u32,
+    table: ModuloTable<'i>,
+    schedule: Schedule,
     /// The first issue and the last completion, which no move passes.
     span: (Cycle, Cycle),
 }
 
-impl Slider<'_, '_> {
-    /// Also narrows the span to the ops' present times.
-    fn score(&mut self, limits: &Limits) -> Score {
-        let (mut first, mut last, mut end) = (Cycle::MAX, Cycle::MIN, Cycle::MIN);
-        for (op, &time) in self.times.iter_enumerated() {
-            (first, last, end) = (first.min(time), last.max(time), end.max(time + self.latency(op)));
-        }
-        self.span = (first, end);
-        let by_files = limits.registers.iter().map(|&(file, limit)| self.max_live(file) - Cycle::from(limit));
-        let by_stages = limits.stages.map(|limit| last - first + 1 - Cycle::from(limit) * Cycle::from(self.ii));
-        let over_limits = by_files.chain(by_stages).map(|excess| excess.max(0)).sum();
-        Score { over_limits, max_live: self.max_live(None), length: end - first }
-    }
-
-    fn max_live(&self, file: Option<RegisterFileId>) -> Cycle {
-        let ii = Cycle::from(self.ii);
-        let (mut live, mut changes): (Cycle, SmallVec<[i32; 64]>) = (0, smallvec![0; self.ii as usize]);
-        for (op, &start) in self.times.iter_enumerated() {
-            if file.is_none_or(|file| file == self.problem.class_of(op).register_file) {
-                let reads = self.graph.successors(op).iter().filter(|arc| arc.is_data);
-                let end = reads.fold(start, |end, arc| end.max(self.times[arc.op] + arc.carry(self.ii)));
-                live += end.div_euclid(ii) - start.div_euclid(ii);
-                changes[start.rem_euclid(ii) as usize] += 1;
-                changes[end.rem_euclid(ii) as usize] -= 1;
-            }
-        }
-        changes.iter().fold(0, |peak, &change| {
-            live += Cycle::from(change);
-            peak.max(live)
-        })
-    }
-
-    fn latency(&self, op: OpId) -> Cycle {
-        self.problem.class_of(op).latency.into()
+impl Slider<'_> {
+    #[inline]
+    fn completion(&self, op: OpId) -> Cycle {
+        self.schedule.times[op] + Cycle::from(self.problem.class_of(op).latency)
     }
 
     fn sweep(&mut self, direction: Direction) -> bool {
-        let (graph, mut moved) = (self.graph, false);
+        let widen = |(first, end): (Cycle, Cycle), (op, &time)| (first.min(time), end.max(self.completion(op)));
+        self.span = self.schedule.times.iter_enumerated().fold((Cycle::MAX, Cycle::MIN), widen);
+        match direction {
+            Forward => self.sweep_towards::<true>(),
+            Backward => self.sweep_towards::<false>(),
+        }
+    }
+
+    /// The direction is a constant, which halves the branches of this hot loop.
+    fn sweep_towards<const LATER: bool>(&mut self) -> bool {
+        let (graph, mut moved, order) = (self.graph, false, if LATER { Backward } else { Forward });
         let count = graph.components().len();
-        for position in (0..count).map(|step| direction.reversed().nth(step, count)) {
+        for position in (0..count).map(|step| order.nth(step, count)) {
             let ops = graph.component(position);
             if ops.len() > 1 {
-                moved |= self.slide(ops, direction, |other| graph.component_of(other) == position);
+                moved |= self.slide::<LATER>(ops, |other| graph.component_of(other) == position);
             }
-            for op in (0..ops.len()).map(|step| ops[direction.reversed().nth(step, ops.len())]) {
-                moved |= self.slide(&[op], direction, |other| other == op);
+            for op in (0..ops.len()).map(|step| ops[order.nth(step, ops.len())]) {
+                moved |= self.slide::<LATER>(&[op], |other| other == op);
             }
         }
         moved
     }
 
     /// Moves `ops` together, as far as is best.
-    #[inline]
-    fn slide(&mut self, ops: &[OpId], direction: Direction, is_moving: impl Fn(OpId) -> bool + Copy) -> bool {
-        let (sign, mut room) = (direction.sign(), Cycle::MAX);
+    #[inline(always)]
+    fn slide<const LATER: bool>(&mut self, ops: &[OpId], is_moving: impl Fn(OpId) -> bool + Copy) -> bool {
+        let (direction, Schedule { ii, times }) = (if LATER { Forward } else { Backward }, &self.schedule);
+        let mut room = Cycle::MAX;
         for &op in ops {
-            let time = self.times[op];
-            room =
-                room.min(if direction == Forward { self.span.1 - time - self.latency(op) } else { time - self.span.0 });
+            let time = times[op];
+            room = room.min(if LATER { self.span.1 - self.completion(op) } else { time - self.span.0 });
             for arc in self.graph.arcs(op, direction).iter().filter(|arc| !is_moving(arc.op)) {
-                room = room.min(sign * (self.times[arc.op] - time) - arc.gap(self.ii));
+                room = room.min(direction.sign() * (times[arc.op] - time) - arc.gap(*ii));
             }
             if room <= 0 {
                 return false;
             }
         }
-        let room = room.min(self.useful_distance(ops, direction, is_moving));
-        room > 0 && self.shift(ops, sign, room)
+        let room = self.useful_distance::<LATER>(ops, is_moving, room);
+        room > 0 && self.shift(ops, direction.sign(), room)
     }
 
-    /// How far `ops` can go before the sum of the lifetimes starts to grow.
-    fn useful_distance(&self, ops: &[OpId], direction: Direction, is_moving: impl Fn(OpId) -> bool + Copy) -> Cycle {
-        let mut values = SmallVec::<[OpId; 16]>::new();
+    /// How far, up to `room`, `ops` can go before the sum of the lifetimes starts to grow.
+    #[inline(always)]
+    fn useful_distance<const LATER: bool>(
+        &self,
+        ops: &[OpId],
+        is_moving: impl Fn(OpId) -> bool + Copy,
+        room: Cycle,
+    ) -> Cycle {
+        let Schedule { ii, times } = &self.schedule;
+        // The sum is convex in the distance: it falls by `gain` a cycle at first, and by one less after each kink.
+        let (mut gain, mut kinks) = (0_isize, SmallVec::<[Cycle; 8]>::new());
         for &op in ops {
             let inputs = self.graph.predecessors(op).iter().filter(|arc| arc.is_data && !is_moving(arc.op));
-            values.extend(inputs.map(|arc| arc.op));
-        }
-        values.sort_unstable();
-        values.dedup();
-        // The sum is convex in the distance: its slope starts at `slope` and rises by one at each kink.
-        let (mut slope, mut kinks) = (0, SmallVec::<[Cycle; 16]>::new());
-        for &value in values.iter().chain(ops) {
-            let mut ends = [Cycle::MIN / 4; 2];
-            ends[usize::from(is_moving(value))] = self.times[value];
-            for arc in self.graph.successors(value).iter().filter(|arc| arc.is_data) {
-                let end = &mut ends[usize::from(is_moving(arc.op))];
-                *end = (*end).max(self.times[arc.op] + arc.carry(self.ii));
+            for value in inputs.map(|arc| arc.op).chain([op]) {
+                let (readers, is_own) = (self.graph.successors(value), value == op);
+                if readers.len() > MAX_READERS && !is_own {
+                    continue;
+                }
+                let (mut ends, mut counted_by) = ([Cycle::MIN / 4; 2], op);
+                ends[usize::from(is_own)] = times[value];
+                for arc in readers.iter().filter(|arc| arc.is_data) {
+                    let end = &mut ends[usize::from(is_moving(arc.op))];
+                    *end = (*end).max(times[arc.op] + arc.carry(*ii));
+                    counted_by = if is_moving(arc.op) && !is_own { arc.op } else { counted_by };
+                }
+                if counted_by == op {
+                    let kink = if LATER { ends[0] - ends[1] } else { ends[1] - ends[0] };
+                    gain += isize::from(is_own == LATER) - isize::from(kink <= 0);
+                    if (1..room).contains(&kink) {
+                        kinks.push(kink);
+                    }
+                }
             }
-            let [still, moving] = ends;
-            slope -= direction.sign() * Cycle::from(is_moving(value)) + Cycle::from(direction == Backward);
-            kinks.push((direction.sign() * (still - moving)).max(0));
         }
-        kinks.sort_unstable();
-        usize::try_from(-slope).map_or(0, |flat| kinks.get(flat).copied().unwrap_or(Cycle::MAX))
+        match usize::try_from(gain) {
+            Err(_) => 0,
+            Ok(gain) if gain >= kinks.len() => room,
+            Ok(gain) => *kinks.select_nth_unstable(gain).1,
+        }
     }
 
     /// Moves `ops` by the greatest distance up to `room` at which they fit.
+    #[inline(always)]
     fn shift(&mut self, ops: &[OpId], sign: Cycle, room: Cycle) -> bool {
-        let table = &mut *self.table;
-        let classes = ops.iter().map(|&op| (self.problem.ops[op].class, op));
-        let constrained = classes.filter(|&(class, _)| !table.requests(class).is_empty());
-        let held: SmallVec<[_; 8]> = constrained.map(|(class, op)| (class, table.slot(self.times[op]))).collect();
-        held.iter().for_each(|&(class, slot)| table.release(class, slot));
-        // A multiple of the II, the last resort, always fits.
-        let whole = room - room % Cycle::from(self.ii);
-        let mut distances = (whole + 1..room + 1).rev().take(MAX_TRIES).chain([whole]);
-        let distance = distances.find(|distance| table.reserve_turned(&held, table.slot(sign * distance))).unwrap_or(0);
-        ops.iter().for_each(|&op| self.times[op] += sign * distance);
+        let (table, times) = (&mut self.table, &mut self.schedule.times);
+        let mut held = SmallVec::<[_; 8]>::new();
+        for &op in ops {
+            let class = self.problem.ops[op].class;
+            if !table.requests(class).is_empty() {
+                held.push((class, table.slot(times[op])));
+            }
+        }
+        let distance = if held.is_empty() { room } else { table.turn(&held, sign, room, MAX_TRIES) };
+        ops.iter().for_each(|&op| times[op] += sign * distance);
         distance > 0
     }
 }

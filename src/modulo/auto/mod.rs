@@ -16,6 +16,8 @@ use greedy::Greedy;
 
 /// Greedy passes at the first II, before any bound but the classic ones is tried.
 const FIRST_TRIES: u32 = 3;
+/// Sweeps of the lifetime pass after a greedy pass, which leaves little for more to gain.
+const SWEEPS: usize = 2;
 
 /// Finds the least II and proves it, budget allowing, and then shortens lifetimes and length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,8 +29,8 @@ impl Scheduler for Auto {
         let limits = Limits::of(instance.problem);
         if search.wants(ii) && !search.skips(ii) {
             let mut greedy = Greedy::new(instance, ii);
-            if let Some(mut times) = greedy.search(FIRST_TRIES) {
-                lifetimes::shorten(instance, &mut greedy.table, &mut times, &limits);
+            if let Some(times) = greedy.search(FIRST_TRIES) {
+                let times = lifetimes::shorten(instance, greedy.table, times, &limits, SWEEPS);
                 search.record(ii, Verdict::Found(times));
             }
         }

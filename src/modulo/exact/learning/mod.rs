@@ -21,6 +21,7 @@ use trail::{Conflict, Literal, Reason, Side, Trail};
 
 use super::model::Pressure;
 use super::{Answer, Model};
+use crate::mii::Jobs;
 use crate::modulo::Instance;
 use crate::problem::Groups;
 use crate::resources::ResourceId;
@@ -216,17 +217,15 @@ impl<'i> Solver<'i> {
 
 /// A matching for each resource that is busy enough for counting to matter.
 fn matchings(model: &Model) -> Vec<Matching> {
-    let (Instance { problem, demand, .. }, uses) = (model.instance, model.uses_by_resource());
-    let matching = |resource: ResourceId| {
-        let (count, total) = (problem.resources[resource].count, demand.totals[resource]);
-        let places = u64::from(count) * u64::from(model.ii());
-        let jobs = uses[resource.index()]
-            .iter()
-            .flat_map(|&(variable, held)| held.unit_cycles().map(move |cycle| (variable, cycle)));
-        (total > count.into() && places <= MAX_PLACES && 3 * total >= places)
-            .then(|| Matching::new(model.ii(), count, jobs))
+    let Instance { problem, demand, .. } = model.instance;
+    let is_busy = |resource: ResourceId| {
+        let places = u64::from(problem.resources[resource].count) * u64::from(model.ii());
+        places <= MAX_PLACES && 3 * demand.totals[resource] >= places
     };
-    problem.resources.indices().filter_map(matching).collect()
+    Jobs::of(problem, demand, model.classes(), is_busy)
+        .into_iter()
+        .map(|jobs| Matching::new(model.ii(), jobs))
+        .collect()
 }
 
 /// 1, 1, 2, 1, 1, 2, 4, ...

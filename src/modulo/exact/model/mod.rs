@@ -55,11 +55,15 @@ impl Model<'_> {
         self.variables.iter().map(|variable| (variable.latest - variable.earliest + 1) as usize).sum()
     }
 
+    /// The variables that hold resources, with their classes.
+    pub fn classes(&self) -> impl Iterator<Item = (u32, ClassId)> + Clone {
+        (0..).zip(&self.variables).filter_map(|(index, variable)| Some((index, variable.class?)))
+    }
+
     /// For each resource, the variables that use it and how.
     pub fn uses_by_resource(&self) -> Groups<(u32, Use)> {
         let problem = self.instance.problem;
-        let classes = (0..).zip(&self.variables).filter_map(|(index, variable)| Some((index, variable.class?)));
-        let uses = classes.flat_map(|(index, class)| {
+        let uses = self.classes().flat_map(|(index, class)| {
             problem.classes[class].table.uses.iter().map(move |&held| (held.resource.index(), (index, held)))
         });
         Groups::new(problem.resources.len(), uses)

@@ -5,7 +5,7 @@
 
 use crate::mii::Link;
 use crate::modulo::Instance;
-use crate::problem::{Cycle, OpId, Problem, RegisterFileId};
+use crate::problem::{Cycle, OpId, Problem, RegisterFileId, Schedule};
 
 /// What a schedule must stay within, besides edges and resources.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,6 +22,21 @@ impl Limits {
         let files = problem.register_files.iter_enumerated();
         let registers = files.filter_map(|(id, file)| Some((Some(id), file.limit?))).collect();
         Self { registers, stages: problem.max_stages, length: None }
+    }
+
+    /// Whether anything is limited.
+    pub fn any(&self) -> bool {
+        !self.registers.is_empty() || self.stages.is_some() || self.length.is_some()
+    }
+
+    /// Whether a schedule is within the limits.
+    pub fn admit(&self, problem: &Problem, schedule: &Schedule) -> bool {
+        let by_file = (!self.registers.is_empty()).then(|| schedule.max_live_by_file(problem)).unwrap_or_default();
+        let live =
+            |file: Option<_>| file.map_or_else(|| schedule.max_live(problem), |file: RegisterFileId| by_file[file]);
+        self.registers.iter().all(|&(file, limit)| live(file) <= limit.into())
+            && self.stages.is_none_or(|limit| schedule.stages() <= limit.into())
+            && self.length.is_none_or(|limit| schedule.length(problem) <= limit)
     }
 }
 

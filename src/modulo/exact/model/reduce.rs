@@ -30,10 +30,7 @@ pub fn essential_links(distances: &Distances) -> Vec<Link> {
             let (gap, by_others) = (distances.get(from, to), implied[to]);
             if gap > by_others {
                 candidates.push(to);
-                implied
-                    .iter_mut()
-                    .zip(distances.row(to))
-                    .for_each(|(implied, &rest)| *implied = (gap + rest).max(*implied));
+                distances.cover(&mut implied, to, gap);
                 implied[to] = by_others;
             }
         }
