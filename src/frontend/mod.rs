@@ -48,3 +48,10 @@ fn place_name(path: &Path, line: Option<u32>) -> String {
         _ => stem.to_string(),
     }
 }
+
+/// Refuses XML or MLIR text whose tree, at about twelve times its size, would near a gigabyte.
+fn check_tree_size(text: &str, path: &Path) -> Result<(), InputError> {
+    const MAX_MIB: usize = 64;
+    let refusal = || InputError::in_file(path, format!("a file in this format can have at most {MAX_MIB} MiB"));
+    if text.len() <= MAX_MIB << 20 { Ok(()) } else { Err(refusal()) }
+}

@@ -5,10 +5,9 @@ use std::str::FromStr;
 
 use roxmltree::{Document, Node};
 
+use crate::frontend::check_tree_size;
 use crate::input::InputError;
 
-/// The largest file that is read. Its tree takes about ten times as much memory.
-const MAX_BYTES: usize = 64 << 20;
 /// The deepest nesting of elements that is read. The XML parser recurses on it.
 const MAX_DEPTH: usize = 200;
 
@@ -19,9 +18,7 @@ pub struct File<'a> {
 
 impl<'a> File<'a> {
     pub fn parse(text: &'a str, path: &'a Path) -> Result<Self, InputError> {
-        if text.len() > MAX_BYTES {
-            return Err(InputError::in_file(path, format!("an XML file can have at most {} MiB", MAX_BYTES >> 20)));
-        }
+        check_tree_size(text, path)?;
         if let Some(offset) = too_deep(text) {
             return Err(InputError::at_offset(path, text, offset, format!("elements nest more than {MAX_DEPTH} deep")));
         }

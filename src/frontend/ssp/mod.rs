@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use write::to_string;
 
-use super::{BadProblem, UniqueNames, place_name};
+use super::{BadProblem, UniqueNames, check_tree_size, place_name};
 use crate::input::InputError;
 use crate::problem::Problem;
 
@@ -44,6 +44,9 @@ impl Fault {
 
 /// Reads every instance in a file. A bad one does not stop the others.
 pub fn parse(text: &str, path: &Path) -> Vec<Result<Instance, BadProblem>> {
+    if let Err(error) = check_tree_size(text, path) {
+        return vec![Err(error.into())];
+    }
     let file = syntax::parse(text);
     let mut names = UniqueNames::default();
     let line_ends = LazyCell::new(|| text.match_indices('\n').map(|(at, _)| at).collect::<Vec<_>>());
