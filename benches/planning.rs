@@ -80,7 +80,7 @@ struct Measured {
 fn measure(module: &Module, machine: &Machine, policy: &Policy, data: Data, calls: u64) -> Option<Measured> {
     let (prepared, id) = kernel(module);
     let plan = plan(&prepared, id, "kernel", machine, policy).ok()?;
-    let pipelines = plan.pipelines(machine, &Auto::default(), &Options::default()).ok()?;
+    let pipelines = plan.pipelines(machine, &Auto, &Options::default()).ok()?;
     let (program, args) = (Program::new(module, plan.function(), &pipelines, machine), arguments(&prepared.function));
     let runs = (0..calls).map(|seed| program.run(&args, &mut Data { seed, ..data }).ok().map(|run| run.cycles));
     Some(Measured {
@@ -151,9 +151,8 @@ fn profiled(module: &Module, data: Data) -> Option<(Module, f64)> {
 
 /// For each single loop with a condition: the model's worst error, and the worst loss of `auto` to the better form.
 fn conditions(kernels: &[(String, Module)], machine: &Machine) {
-    println!(
-        "| Kernel | Rates seen | Inputs | `auto` branches on | Worst model error | Worst loss to the better form |\n|---|---|---|---|---|---|"
-    );
+    println!("| Kernel | Rates seen | Inputs | `auto` branches on | Worst model error | Worst loss |");
+    println!("|---|---|---|---|---|---|");
     for (name, module) in kernels {
         let (prepared, id) = kernel(module);
         let survey = Survey::new(&prepared, id, Guarding::Freely);

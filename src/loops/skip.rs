@@ -23,8 +23,8 @@ pub enum Skip {
     /// A cycle inside the loop that is entered at several places.
     #[error("has irreducible control flow")]
     Irreducible,
-    /// No way out.
-    #[error("never ends")]
+    /// No way out, or none that depends on the iteration.
+    #[error("never ends once it has gone round")]
     Endless,
     /// Past the limit on dependences.
     #[error("has more than {0} memory dependences")]

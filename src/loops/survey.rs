@@ -50,10 +50,13 @@ impl<'a> Survey<'a> {
         for &block in loops.blocks(id).iter().filter(|&&block| block != latch) {
             let condition = function[block].terminator.operand();
             let stays = |&side: &bool| loops.contains(id, function.successors(block)[usize::from(!side)]);
-            settled.extend(condition.and_then(|it| scev.settled(it)).filter(stays).map(|side| (block, side)));
+            settled.extend(condition.and_then(|it| scev.settled_at(it, block)).filter(stays).map(|side| (block, side)));
         }
         let exits = Exits::classify(prepared, &mut scev, guarding, &mut settled);
         let last = exits.by_latch.iter().chain(&exits.by_other).cloned().reduce(|a, b| least(&mut scev, &a, &b));
+        if last.is_none() && !exits.any_checked {
+            return Err(Skip::Endless);
+        }
         let dependences = Dependences::new(prepared, &mut scev, &[last], guarding)?;
         let mut survey =
             Survey { prepared, id, preheader, latch, scev, dependences, exits, settled, choices: IndexVec::new() };
@@ -167,10 +170,7 @@ impl Exits {
                 let slot = if loops[id].latch == Some(exit.block) { &mut exits.by_latch } else { &mut exits.by_other };
                 *slot = Some(slot.as_ref().map_or(count.value.clone(), |earlier| least(scev, earlier, &count.value)));
                 exits.predicates.extend(count.predicates);
-            } else if loops.is_invariant(id, &prepared.function, condition)
-                && prepared.always_runs(id, exit.block)
-                && scev.exits(1).len() > 1
-            {
+            } else if loops.is_invariant(id, &prepared.function, condition) && prepared.always_runs(id, exit.block) {
                 exits.invariant.push((condition, stays));
             } else {
                 exits.any_checked = true;

@@ -231,8 +231,15 @@ fn random_module() -> Module {
 }
 
 fn random_arguments(prepared: &Prepared, rng: &mut Rng) -> Vec<Datum> {
+    let is_flat = prepared.flow.loops.ids().count() == 1;
     let (base, apart) = (1 << 40, pick(rng, &[0, 1, -4, 8, 24, -64, 1 << 36, 1 << 36]));
-    let values = [base, base + apart, rng.i128(0..6), rng.i128(1..7), pick(rng, &[0, 1, -1, 2, 7, -9, 64])];
+    let values = [
+        base,
+        base + apart,
+        rng.i128(0..6),
+        if is_flat { rng.i128(1..40) } else { rng.i128(1..7) },
+        pick(rng, &[0, 1, -1, 2, 7, -9, 17, 64]),
+    ];
     prepared
         .function
         .params

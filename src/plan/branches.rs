@@ -37,13 +37,13 @@ impl Inner<'_, '_, '_> {
             SelectPolicy::Llvm => {
                 let conversion = llvm::convert_selects(survey, self.trials.machine);
                 predictions.retain(|prediction| conversion.branches.contains(&prediction.choice));
-                self.remarks.extend(conversion.remark());
+                self.trials.remarks.extend(conversion.remark());
             }
         }
         if !predictions.is_empty()
             && let Err(skip) = survey.body(&Recipe { predictions: predictions.clone(), ..Recipe::default() })
         {
-            self.remarks.push(format!("its conditions stay selects: the loop {skip}"));
+            self.trials.remarks.push(format!("its conditions stay selects: the loop {skip}"));
             predictions.clear();
         }
         survey.in_turn(predictions)

@@ -22,7 +22,6 @@ pub(super) struct Inner<'t, 'a, 'm> {
     pub role: Role,
     /// The first of the candidates that this version's have to beat.
     pub rivals_from: usize,
-    pub remarks: &'t mut Vec<String>,
 }
 
 impl Inner<'_, '_, '_> {
@@ -60,7 +59,7 @@ impl Inner<'_, '_, '_> {
         if self.trials.policy.select == SelectPolicy::Auto {
             match self.try_branches(&mut survey, base, &mut selects) {
                 Err(skip @ Skip::NoCounter) => {
-                    self.remarks.push(format!("its conditions stay selects: the loop {skip}"))
+                    self.trials.remarks.push(format!("its conditions stay selects: the loop {skip}"))
                 }
                 other => other?,
             }

@@ -10,6 +10,7 @@ mod policy;
 mod profile;
 mod rational;
 mod request;
+mod search;
 mod text;
 mod trial;
 
@@ -19,15 +20,15 @@ pub use model::Estimate;
 pub use policy::{Form, JamPolicy, Policy, SelectPolicy, Stage, UnrollPolicy};
 pub use profile::Profile;
 pub use rational::rational;
+pub use search::plan;
 pub use text::ir_text;
 
 use crate::codegen::{self, Pipeline, PipelineError};
-use crate::ir::{Function, LoopId};
-use crate::loops::{Body, Guarding, Prepared, Recipe, Skip, Survey};
+use crate::ir::Function;
+use crate::loops::{Body, Prepared, Skip};
 use crate::lower::Lowered;
-use crate::modulo::{self, Auto, Scheduler};
+use crate::modulo::{self, Scheduler};
 use crate::resources::Machine;
-use trial::{Role, Trial, Trials, Version};
 
 /// Why a loop has no plan.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -134,103 +135,6 @@ pub enum Verdict {
     NeedlessGuard,
     /// The policy or a pragma asks for something else.
     NotAskedFor,
-}
-
-/// Plans the innermost loop `id`. `name` becomes that of its problem.
-pub fn plan<'a>(
-    prepared: &'a Prepared<'a>,
-    id: LoopId,
-    name: &str,
-    machine: &Machine,
-    policy: &Policy,
-) -> Result<Plan<'a>, Refusal> {
-    if prepared.hints(id).pipeline_disabled {
-        return Err(Refusal::Disabled);
-    }
-    let (survey, mut remarks) = (Survey::new(prepared, id, Guarding::Freely)?, Vec::new());
-    let request = request::Request::new(prepared, &survey, policy, &mut remarks);
-    let trips = survey.constant_trips().unwrap_or(policy.trip_count.clamp(1, survey.max_trips().unwrap_or(u64::MAX)));
-    let around = outer::cycles_around(prepared, id, policy.trip_count.max(1) as f64, machine);
-    let setting = model::Setting { trips, jam: 1, share: 1.0, around, left_over: 0.0 };
-    let version = Version { copy: None, jam: [1, 1], remainders: Vec::new(), setting };
-    let mut trials = Trials { machine, policy, name, has_options: request.leaves_options(&survey), all: Vec::new() };
-
-    let (unroll, role) = (request.unroll, Role::Optional);
-    let mut inner =
-        inner::Inner { trials: &mut trials, version: &version, unroll, role, rivals_from: 0, remarks: &mut remarks };
-    let (base, mut selects) = inner.search_original(prepared, id, survey)?;
-    let unjammed = trials.choose(trials.allowed(0)).unwrap_or(base);
-    if trials.all[unjammed].role == Role::Reference && trials.all[unjammed].outcome.is_ok() {
-        remarks.push("compiled as written: no schedule of the form that was asked for fits".into());
-    }
-    let choices = selects.len();
-    outer::Outer {
-        trials: &mut trials,
-        prepared,
-        id,
-        request: &request,
-        base,
-        unjammed,
-        choices,
-        remarks: &mut remarks,
-    }
-    .search();
-    let chosen = trials.choose(trials.allowed(0)).unwrap_or(unjammed);
-
-    for prediction in
-        trials.all[unjammed].recipe.predictions.iter().filter(|_| !trials.all[chosen].recipe.predictions.is_empty())
-    {
-        selects[prediction.choice.index()].form = Form::Branch;
-    }
-    let baseline = match &trials.all[base] {
-        _ if chosen == base => Baseline::Same,
-        trial if trial.is_scheduled() => Baseline::Costed(trial.estimate),
-        _ => Baseline::Unknown,
-    };
-    let (candidates, remainders) = (trials.summary(chosen), remainders(&trials, chosen, unjammed));
-    let Trial { version, recipe, body, lowered, model, .. } = trials.all.swap_remove(chosen);
-    let pinned_ii = prepared.hints(id).initiation_interval.filter(|&ii| can_pin(&lowered, ii, machine, &mut remarks));
-    let (jam, unroll, original, jammed) = (version.setting.jam, recipe.unroll, prepared, version.copy);
-    Ok(Plan {
-        lowered,
-        body,
-        jam,
-        unroll,
-        selects,
-        baseline,
-        candidates,
-        remarks,
-        original,
-        jammed,
-        remainders,
-        pinned_ii,
-        model,
-    })
-}
-
-/// Lowers the remainder loops of the chosen candidate. The original loop is compiled as it would be on its own.
-fn remainders(trials: &Trials, chosen: usize, unjammed: usize) -> Vec<Lowered> {
-    let (version, like) = (&trials.all[chosen].version, &trials.all[unjammed]);
-    let lower = |&(header, is_original): &(_, bool)| {
-        let prepared = version.copy.as_ref()?;
-        let mut survey = Survey::new(
-            prepared,
-            prepared.loop_at(header)?,
-            if is_original { like.guarding } else { Guarding::Freely },
-        )
-        .ok()?;
-        let has_choices = like.recipe.predictions.iter().all(|it| it.choice < survey.choices().len_idx());
-        let recipe = if is_original && has_choices { like.recipe.clone() } else { Recipe::default() };
-        Some(trials.lower(&mut survey, &recipe).ok()?.1)
-    };
-    version.remainders.iter().filter_map(lower).collect()
-}
-
-fn can_pin(lowered: &Lowered, ii: u32, machine: &Machine, remarks: &mut Vec<String>) -> bool {
-    let options = modulo::Options { min_ii: Some(ii), max_ii: Some(ii), ..Default::default() };
-    let failure = codegen::pipeline(lowered.clone(), machine, &Auto::default(), &options).err();
-    remarks.extend(failure.iter().map(|why| format!("the pragma's initiation interval of {ii} is not met: {why}")));
-    failure.is_none()
 }
 
 impl Plan<'_> {

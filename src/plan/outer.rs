@@ -31,9 +31,10 @@ pub(super) fn cycles_around(prepared: &Prepared, id: LoopId, runs_in_middle: f64
 }
 
 fn assumed_trips(nest: &Nest, policy: &Policy) -> u64 {
-    nest.constant_trips().unwrap_or(policy.trip_count.min(nest.max_trips().unwrap_or(u64::MAX)))
+    policy.trips(nest.constant_trips(), nest.max_trips())
 }
 
+/// The search over the jammed versions of one loop.
 pub(super) struct Outer<'t, 'a, 'm> {
     pub trials: &'t mut Trials<'a, 'm>,
     pub prepared: &'t Prepared<'m>,
@@ -45,7 +46,6 @@ pub(super) struct Outer<'t, 'a, 'm> {
     pub unjammed: usize,
     /// How many conditions the loop has.
     pub choices: usize,
-    pub remarks: &'t mut Vec<String>,
 }
 
 impl<'m> Outer<'_, '_, 'm> {
@@ -61,32 +61,45 @@ impl<'m> Outer<'_, '_, 'm> {
         let nest = match Nest::new(self.prepared, self.id, 2, self.trials.policy.reassociate) {
             Ok(nest) => nest,
             Err(JamObstacle::NoOuterLoop) if !matches!(jam, Jam::Factor(_)) => return,
-            Err(obstacle) => return self.remarks.push(format!("not jammed: {obstacle}")),
+            Err(JamObstacle::CarriedScalar(_)) if self.search_with_exit_values().is_some() => return,
+            Err(obstacle) => return self.trials.remarks.push(format!("not jammed: {obstacle}")),
         };
         match jam {
             Jam::Off => {}
             Jam::Factor(factor) => self.force([1, factor]),
             Jam::Llvm(request) => match llvm::jam_factor(self.prepared, &nest, self.id, request) {
                 Ok(factor) => self.force([1, factor]),
-                Err(reason) => self.remarks.push(format!("not jammed by LLVM's rules: {reason}")),
+                Err(reason) => self.trials.remarks.push(format!("not jammed by LLVM's rules: {reason}")),
             },
             Jam::Auto | Jam::Enabled => self.climb(&nest, jam == Jam::Enabled),
         }
+    }
+
+    /// Searches a copy of the function in which what leaves the inner loop has a closed form, if that allows jamming.
+    fn search_with_exit_values(&mut self) -> Option<()> {
+        let prepared = &self.prepared.with_exit_values(self.id)?;
+        let id = prepared.loop_at(self.prepared.flow.loops[self.id].header)?;
+        Nest::new(prepared, id, 2, self.trials.policy.reassociate).ok()?;
+        Outer { trials: self.trials, prepared, id, ..*self }.search();
+        Some(())
     }
 
     /// Jams by the factors asked for, and if that works, allows nothing else.
     fn force(&mut self, asked: [u32; 2]) {
         let first = self.trials.all.len();
         match self.try_factors(asked, Role::Required, first) {
-            Err(obstacle) => self.remarks.push(format!("not jammed by {}: {obstacle}", asked[0] * asked[1])),
+            Err(obstacle) => self.trials.remarks.push(format!("not jammed by {}: {obstacle}", asked[0] * asked[1])),
             Ok(()) if self.trials.choose(self.trials.allowed(first)).is_none() => {
-                self.remarks
+                self.trials
+                    .remarks
                     .push(format!("not jammed by {}: no schedule of the jammed loop fits", asked[0] * asked[1]));
             }
             Ok(()) => {
                 let used = self.trials.all[first].version.jam;
                 if used != asked {
-                    self.remarks.push(format!("jammed by {}, which is all the trip count allows", used[0] * used[1]));
+                    self.trials
+                        .remarks
+                        .push(format!("jammed by {}, which is all the trip count allows", used[0] * used[1]));
                 }
                 self.trials.all[..first].iter_mut().for_each(|trial| trial.role = Role::Reference);
             }
@@ -106,7 +119,7 @@ impl<'m> Outer<'_, '_, 'm> {
             factors.into_iter().filter(|&factor| u64::from(factor) <= trips && ops * factor as usize <= MAX_JAMMED_OPS)
         {
             if let Err(obstacle) = nest.allows(factor) {
-                self.remarks.push(format!("not jammed by {factor} or more: {obstacle}"));
+                self.trials.remarks.push(format!("not jammed by {factor} or more: {obstacle}"));
                 break;
             }
             let is_hopeful =
@@ -183,7 +196,7 @@ impl<'m> Outer<'_, '_, 'm> {
         let (trips, is_middle) = (assumed_trips(nest, self.trials.policy), nest.depth() == 2);
         let groups = trips / u64::from(factor);
         let share = before.setting.share * (groups * u64::from(factor)) as f64 / trips as f64;
-        let runs = if is_middle { groups.max(1) } else { self.trials.policy.trip_count };
+        let runs = if is_middle { groups.max(1) } else { self.trials.policy.trips(None, None) };
         let setting = Setting {
             jam: before.setting.jam * factor,
             share,
@@ -201,10 +214,12 @@ impl<'m> Outer<'_, '_, 'm> {
     fn try_version(&mut self, version: Option<(Version<'m>, LoopId)>, role: Role, rivals_from: usize) -> Option<usize> {
         let Some((version @ Version { copy: Some(copy), .. }, id)) = &version else { return None };
         let unroll = self.request.unroll;
-        let mut inner = Inner { trials: self.trials, version, unroll, role, rivals_from, remarks: self.remarks };
+        let mut inner = Inner { trials: self.trials, version, unroll, role, rivals_from };
         let rolled = inner.search_jammed(copy, *id, self.unjammed, self.choices);
         rolled
-            .map_err(|skip| self.remarks.push(format!("not jammed by {}: the jammed loop {skip}", version.setting.jam)))
+            .map_err(|skip| {
+                self.trials.remarks.push(format!("not jammed by {}: the jammed loop {skip}", version.setting.jam))
+            })
             .ok()
     }
 }

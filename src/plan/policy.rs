@@ -33,6 +33,13 @@ pub struct Policy {
     pub max_stages: Option<u32>,
 }
 
+impl Policy {
+    /// The trip count to plan for, given a loop's constant count and its greatest, where those are known.
+    pub(super) fn trips(&self, constant: Option<u64>, most: Option<u64>) -> u64 {
+        constant.unwrap_or(self.trip_count.min(most.unwrap_or(u64::MAX))).max(1)
+    }
+}
+
 impl Default for Policy {
     fn default() -> Policy {
         Policy {
@@ -118,9 +125,11 @@ macro_rules! spelled {
                 $(if let Ok(factor @ 1..=MAX_FACTOR) = text.parse() {
                     return Ok(Self::$factor(factor));
                 })?
-                let numbers: &[&str] = &[$(stringify!($factor))?];
-                let numbers = if numbers.is_empty() { String::new() } else { format!(", or a factor from 1 to {MAX_FACTOR}") };
-                Err(format!("`{text}` is not one of {}{numbers}", [$($name),+].join(", ")))
+                let forms = [
+                    $($name.to_owned(),)+
+                    $(format!("or a {} from 1 to {MAX_FACTOR}", stringify!($factor).to_lowercase()),)?
+                ];
+                Err(format!("`{text}` is not one of {}", forms.join(", ")))
             }
         }
 

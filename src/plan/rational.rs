@@ -15,7 +15,7 @@ const EFFORT: f64 = 0.1;
 pub fn rational(problem: &Problem) -> (Problem, u32) {
     let ii_of = |problem: &Problem, max_ii| {
         let options = Options { max_ii, effort: EFFORT, ..Options::default() };
-        Some(u64::from(modulo::schedule(problem, &Auto::default(), &options).ok()?.schedule?.ii))
+        Some(u64::from(modulo::schedule(problem, &Auto, &options).ok()?.schedule?.ii))
     };
     let Some(whole) = ii_of(problem, None) else { return (problem.clone(), 1) };
     let (res_mii, critical) = (mii::res_mii(problem), mii::rec_mii(&Graph::new(problem)).critical);
@@ -70,11 +70,12 @@ mod tests {
         let ops: Vec<String> = (0..ops).map(|op| format!(r#"{{"name": "o{op}", "class": "c"}}"#)).collect();
         let class = r#"{"latency": 1, "uses": [{"resource": "r"}]}"#;
         let text = format!(
-            r#"{{"name": "p", "resources": {{"r": {units}}}, "classes": {{"c": {class}}}, "ops": [{}], "edges": [{edges}]}}"#,
+            r#"{{"name": "p", "resources": {{"r": {units}}}, "classes": {{"c": {class}}},
+                 "ops": [{}], "edges": [{edges}]}}"#,
             ops.join(",")
         );
         let (unrolled, factor) = rational(&json::parse(&text, "p.json".as_ref()).unwrap());
-        (modulo::schedule(&unrolled, &Auto::default(), &Options::default()).unwrap().schedule.unwrap().ii, factor)
+        (modulo::schedule(&unrolled, &Auto, &Options::default()).unwrap().schedule.unwrap().ii, factor)
     }
 
     #[test]

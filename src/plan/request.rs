@@ -5,6 +5,9 @@ use super::{JamPolicy, Policy, UnrollPolicy};
 use crate::ir::{FactorHint, LoopId};
 use crate::loops::{Prepared, Survey};
 
+/// How many levels further out than can be jammed a pragma is still noticed.
+const MAX_LEVELS: usize = 16;
+
 /// What is asked of the loop around the innermost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Jam {
@@ -33,7 +36,7 @@ impl Request {
         let mut request = Request { unroll: reader.unroll(survey), jam: reader.jam(parent), outer_jam: None };
         let own = prepared.hints(survey.id());
         if own.jam.is_some_and(|hint| hint != FactorHint::Disable) {
-            reader.remarks.push("the unroll-and-jam pragma is not followed: there is no loop inside this one".into());
+            reader.not_followed(survey.id(), "there is no loop inside this one");
         }
         if let Some(outer) = grandparent {
             match (prepared.hints(outer).jam, policy.jam) {
@@ -41,8 +44,17 @@ impl Request {
                     request.outer_jam = Some(reader.capped(count))
                 }
                 (Some(FactorHint::Count(2..)), _) => reader.overridden("unroll-and-jam", "--jam", policy.jam),
+                (Some(FactorHint::Enable | FactorHint::Full), _) => {
+                    reader.not_followed(outer, "two levels out, it needs a count")
+                }
                 _ => {}
             }
+        }
+        for outer in around
+            .take(MAX_LEVELS)
+            .filter(|&outer| prepared.hints(outer).jam.is_some_and(|hint| hint != FactorHint::Disable))
+        {
+            reader.not_followed(outer, "only the two loops around the innermost are jammed");
         }
         // An II is asked of the loop as it is written.
         if own.initiation_interval.is_some() {
@@ -72,6 +84,11 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn overridden(&mut self, pragma: &str, flag: &str, value: impl std::fmt::Display) {
         self.remarks.push(format!("the {pragma} pragma is not followed: {flag} {value} overrides it"));
+    }
+
+    fn not_followed(&mut self, id: LoopId, reason: &str) {
+        self.remarks
+            .push(format!("the unroll-and-jam pragma at line {} is not followed: {reason}", self.prepared.line(id)));
     }
 
     fn capped(&mut self, count: u32) -> u32 {

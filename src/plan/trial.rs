@@ -90,6 +90,8 @@ pub(super) struct Trials<'a, 'm> {
     /// Whether there is more to decide than a guard, for which the MIIs are enough.
     pub has_options: bool,
     pub all: Vec<Trial<'m>>,
+    /// Each hint or policy that was not followed, and why.
+    pub remarks: Vec<String>,
 }
 
 /// What a candidate must cost less than, and the cost of the one that it is an unrolling of.
@@ -123,43 +125,10 @@ impl<'m> Trials<'_, 'm> {
         let (body, lowered) = self.lower(survey, &recipe)?;
         let plain = PlainCode::of_survey(survey, &recipe.predictions, self.machine);
         let (model, bounds) = (Model::new(&plain, &body, version.setting), Bounds::new(&lowered));
-        let at_best = |ii: u32| model.estimate(&best_case(ii, lowered.checks().count(), rivals.rolled, self.machine));
-        let can_win = |ii: u32| rivals.to_beat.is_none_or(|rival| at_best(ii).total() < rival);
-        let (mut estimate, mut is_cramped) = (at_best(bounds.mii), false);
-        let outcome = if !can_win(bounds.mii) {
-            Err(Verdict::Bounded)
-        } else if !self.has_options || lowered.ops.len() > MAX_SCHEDULED_OPS {
-            match role {
-                Role::Optional => Err(Verdict::TooLarge),
-                _ => Ok(best_case(bounds.mii, lowered.checks().count(), None, self.machine)),
-            }
-        } else {
-            // The least II that cannot win, in steps that double.
-            let max_ii = rivals
-                .to_beat
-                .and((0..12).map(|step| bounds.mii + (1 << step)).find(|&ii| !can_win(ii)).map(|ii| ii - 1));
-            let options = modulo::Options { effort: EFFORT, max_ii, ..Default::default() };
-            match codegen::pipeline(lowered.clone(), self.machine, &Auto::default(), &options) {
-                Ok(pipeline) => {
-                    is_cramped = pipeline.lowered.ops.len() > lowered.ops.len() || pipeline.cost.ii > bounds.mii;
-                    estimate = model.estimate(&pipeline.cost);
-                    let is_large = role == Role::Optional && pipeline.cost.instructions > self.policy.max_instructions;
-                    let is_deep = role == Role::Optional && !model.enters(&pipeline.cost);
-                    match (is_large, is_deep) {
-                        (true, _) => Err(Verdict::TooLarge),
-                        (_, true) => Err(Verdict::TooDeep),
-                        _ => Ok(pipeline.cost),
-                    }
-                }
-                Err(error) => {
-                    is_cramped = matches!(error, PipelineError::Unfitted(_));
-                    Err(Verdict::Unscheduled)
-                }
-            }
-        };
         let (version, guarding) =
             (version.clone(), if survey.is_guarded() { Guarding::Freely } else { Guarding::Never });
-        self.all.push(Trial {
+        let (outcome, estimate) = (Err(Verdict::Bounded), Estimate::default());
+        let mut trial = Trial {
             version,
             guarding,
             recipe,
@@ -170,9 +139,39 @@ impl<'m> Trials<'_, 'm> {
             bounds,
             outcome,
             estimate,
-            is_cramped,
-        });
+            is_cramped: false,
+        };
+        trial.outcome = self.judge(&mut trial, rivals);
+        self.all.push(trial);
         Ok(self.all.len() - 1)
+    }
+
+    /// Finds a candidate's outcome, and sets its estimate.
+    fn judge(&self, trial: &mut Trial, rivals: Rivals) -> Result<Cost, Verdict> {
+        let (mii, ops, checks) = (trial.bounds.mii, trial.lowered.ops.len(), trial.lowered.checks().count());
+        let at_best = |ii: u32| trial.model.estimate(&best_case(ii, checks, rivals.rolled, self.machine));
+        let can_win = |ii: u32| rivals.to_beat.is_none_or(|rival| at_best(ii).total() < rival);
+        let is_optional = trial.role == Role::Optional;
+        trial.estimate = at_best(mii);
+        if !can_win(mii) {
+            return Err(Verdict::Bounded);
+        }
+        if !self.has_options || ops > MAX_SCHEDULED_OPS {
+            return if is_optional { Err(Verdict::TooLarge) } else { Ok(best_case(mii, checks, None, self.machine)) };
+        }
+        let losing_ii = rivals.to_beat.and_then(|_| (0..12).map(|step| mii + (1 << step)).find(|&ii| !can_win(ii)));
+        let options = modulo::Options { effort: EFFORT, max_ii: losing_ii.map(|ii| ii - 1), ..Default::default() };
+        let pipeline = codegen::pipeline(trial.lowered.clone(), self.machine, &Auto, &options).map_err(|error| {
+            trial.is_cramped = matches!(error, PipelineError::Unfitted(_));
+            Verdict::Unscheduled
+        })?;
+        trial.is_cramped = pipeline.lowered.ops.len() > ops || pipeline.cost.ii > mii;
+        trial.estimate = trial.model.estimate(&pipeline.cost);
+        match pipeline.cost {
+            cost if is_optional && cost.instructions > self.policy.max_instructions => Err(Verdict::TooLarge),
+            cost if is_optional && !trial.model.enters(&cost) => Err(Verdict::TooDeep),
+            cost => Ok(cost),
+        }
     }
 
     /// The smallest of the scheduled candidates in `among` that are within the tolerance of the cheapest.

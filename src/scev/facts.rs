@@ -51,6 +51,35 @@ impl Scev<'_> {
         })
     }
 
+    /// The same for a condition from outside the nest, which the way into the innermost loop may have tested.
+    pub(super) fn settled_outside(&mut self, condition: ValueId) -> Option<bool> {
+        (self.level_of_value(condition) == 0).then(|| self.settled(condition))?
+    }
+
+    /// Whether the nest never goes from one block to another, by a branch on such a condition in it or just before it.
+    pub(super) fn never_takes(&mut self, from: BlockId, to: BlockId) -> bool {
+        let (from, to) = match (self.function.successors(from), self.flow.cfg.predecessors(from)) {
+            ([_], &[before]) => (before, from),
+            _ => (from, to),
+        };
+        let Terminator::Branch { condition, targets, .. } = self.function[from].terminator else { return false };
+        self.settled_outside(condition).is_some_and(|side| targets[usize::from(!side)] != to)
+    }
+
+    /// The value that an `i1` provably has whenever `block` of the innermost loop runs, by the branches before it.
+    pub fn settled_at(&mut self, condition: ValueId, block: BlockId) -> Option<bool> {
+        self.settled(condition).or_else(|| {
+            [true, false].into_iter().find(|&value| {
+                let Requirement::Compare(comparison) = self.requirement(condition, value) else { return false };
+                let Some(slack) = self.slack(comparison) else { return false };
+                self.dominating_conditions(block).into_iter().any(|known| {
+                    let is_inside = self.level_of_value(known.left).max(self.level_of_value(known.right)) > 0;
+                    is_inside && self.slack(known).is_some_and(|known| self.is_at_most(&known, &slack))
+                })
+            })
+        })
+    }
+
     fn always(&mut self, comparison: Comparison) -> bool {
         if let Some(slack) = self.slack(comparison) {
             return self.is_non_negative(&slack);

@@ -128,8 +128,9 @@ impl Scev<'_> {
         if loops[id].irreducible || loops.loop_of(block) != Some(id) || !inst.incoming().all(|edge| is_own(&edge)) {
             return None;
         }
-        let first = self.view(*inst.args.first()?, view);
-        inst.args[1..].iter().all(|&arg| self.view(arg, view) == first).then_some(first)
+        let taken: Vec<_> = inst.incoming().filter(|&(from, _)| !self.never_takes(from, block)).collect();
+        let first = self.view(taken.first()?.1, view);
+        taken[1..].iter().all(|&(_, input)| self.view(input, view) == first).then_some(first)
     }
 
     /// The signed range of a header phi that is shifted, or moved one way without wrapping, in each iteration.

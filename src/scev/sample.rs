@@ -51,7 +51,7 @@ impl Scev<'_> {
         self.evaluate(poly, &value_of, 0)
     }
 
-    /// Inputs that agree with the known facts, and for which no loop with an entry in `lasts` is short unless it must be.
+    /// Inputs that agree with the known facts, and on which no loop with an entry in `lasts` is needlessly short.
     pub fn samples(&self, lasts: &[Option<Poly>]) -> Samples {
         let reaches = |poly, least, sample| self.on_sample(poly, sample).is_some_and(|value| value >= least);
         let is_fit = |&sample: &u64| {

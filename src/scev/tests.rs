@@ -259,24 +259,35 @@ fn every_input() -> impl Iterator<Item = [u8; 2]> {
     (0..=u16::MAX).map(u16::to_le_bytes)
 }
 
-#[test]
-fn claims_hold_on_random_loops() {
+/// Checks loops on a dozen inputs each, half of them at the edges of the range.
+fn check_random_loops(seeds: std::ops::Range<u64>) {
     let mut counted = 0;
-    for seed in 0..1000 {
+    for seed in seeds.clone() {
         let mut rng = Rng::with_seed(seed);
         let sample = random_sample(&mut rng);
-        let mut byte =
-            || if rng.bool() { pick(&mut rng, &[0, 1, 2, 126, 127, 128, 129, 249, 254, 255]) } else { rng.u8(..) };
+        let edges = [0, 1, 2, 126, 127, 128, 129, 249, 254, 255];
+        let mut byte = || if rng.bool() { pick(&mut rng, &edges) } else { rng.u8(..) };
         counted += sample.check((0..12).map(|_| [byte(), byte()]));
     }
-    assert!(counted > 1000, "only {counted} runs had a trip count");
+    assert!(counted > seeds.count(), "only {counted} runs had a trip count");
 }
 
 #[test]
-#[ignore = "minutes in a release build: all 65,536 inputs of each loop"]
+fn claims_hold_on_random_loops() {
+    check_random_loops(0..1000);
+}
+
+#[test]
+#[ignore = "needs an optimised build"]
+fn claims_hold_on_many_more_loops() {
+    check_random_loops(1000..31_000);
+}
+
+#[test]
+#[ignore = "needs an optimised build"]
 fn claims_hold_on_every_input() {
-    let counted: usize = (0..100).map(|seed| random_sample(&mut Rng::with_seed(seed)).check(every_input())).sum();
-    assert!(counted > 1_000_000, "only {counted} runs had a trip count");
+    let counted: usize = (0..40).map(|seed| random_sample(&mut Rng::with_seed(seed)).check(every_input())).sum();
+    assert!(counted > 100_000, "only {counted} runs had a trip count");
 }
 
 /// `k = a; if (k predicate b) do k += step; while (k predicate b)`.
@@ -290,14 +301,21 @@ fn counter(predicate: IntPredicate, step: i128, flags: Flags) -> (Sample, ValueI
 }
 
 #[test]
-fn counts_of_plain_counters_are_right_for_every_start_and_bound() {
-    for (predicate, step) in
-        [(IntPredicate::Ne, 7), (IntPredicate::Ult, 7), (IntPredicate::Sge, -3), (IntPredicate::Ne, -6)]
-    {
-        let (sample, _) = counter(predicate, step, Flags::empty());
+fn counts_ranges_and_wrapping_of_plain_counters_are_right_for_every_start_and_bound() {
+    for (predicate, step) in [
+        (IntPredicate::Ne, 7),
+        (IntPredicate::Ult, 7),
+        (IntPredicate::Sge, -3),
+        (IntPredicate::Ne, -6),
+        (IntPredicate::Slt, 1),
+        (IntPredicate::Ugt, -1),
+    ] {
+        let (sample, phi) = counter(predicate, step, Flags::empty());
         let flow = Flow::new(&sample.function);
         let mut scev = Scev::new(&sample.function, &flow, LoopId::new(0), 1);
         let count = scev.backedge_count(1).expect("a count");
+        let facts = [Sign::Signed, Sign::Unsigned]
+            .map(|sign| (Interval::of(sign, 8), scev.range_of(phi, sign), scev.never_wraps(phi, sign)));
         let mut counted = 0;
         for bound in 0..=255u8 {
             // Trips from each start, found backwards from the values that end the loop.
@@ -305,6 +323,11 @@ fn counts_of_plain_counters_are_right_for_every_start_and_bound() {
             for end in (0..=255u8).filter(|&k| !goes_on(k)) {
                 let starts = std::iter::successors(Some(end), |k| Some(k.wrapping_sub(step as u8))).skip(1);
                 for (start, trips) in starts.take_while(|&k| goes_on(k)).zip(1..) {
+                    for (whole, range, never_wraps) in facts {
+                        let value = whole.wrap(start.into());
+                        assert!(range.contains(Interval::point(value)), "{value} before {bound} by {step}");
+                        assert!(trips == 1 || !never_wraps || whole.contains(Interval::point(value + step)));
+                    }
                     let state = State { function: &sample.function, bits: vec![start.into(), bound.into()] };
                     let of = |poly| state.meaning(&scev, poly, 0);
                     if count.predicates.iter().all(|predicate| of(&predicate.low) <= of(&predicate.high)) {

@@ -127,6 +127,9 @@ impl Scev<'_> {
             Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::Shl | Opcode::PtrAdd => self.ring_view(value, view),
             Opcode::Or if inst.flags.contains(Flags::DISJOINT) => self.ring_view(value, view),
             Opcode::Bitcast => Some(self.view(first, view)),
+            Opcode::Select if let Some(side) = self.settled_outside(first) => {
+                Some(self.view(inst.args[2 - usize::from(side)], view))
+            }
             Opcode::Trunc => {
                 let whole = self.view(first, view);
                 Some(if view == View::Residue { whole.reduced(bits) } else { self.congruent(whole, bits, view) })

@@ -88,6 +88,31 @@ fn bounds_checks_leave_the_kernel() {
 }
 
 #[test]
+fn a_check_that_an_earlier_one_implies_is_dropped() {
+    let ops = body_of(
+        "int f(int *restrict y, unsigned char *at, int *x, int n, int size) {
+            for (int i = 0; i < n; i++) {
+                int k = at[i];
+                if (k + 1 >= size) return -1;
+                y[2 * i] = x[k + 1];
+                if (k >= size) return -2;
+                y[2 * i + 1] = x[k];
+            }
+            return 0;
+        }",
+    );
+    assert_eq!(count(&ops, "check"), 1, "{ops:?}");
+}
+
+#[test]
+fn a_delay_line_needs_only_a_long_enough_lag() {
+    let scratch = Scratch::new();
+    scratch.write("k.c", "void f(float *x, int lag, int n) { for (int i = 0; i < n; i++) x[i] += x[i - lag] * 0.5f; }");
+    assert!(scratch.modsched("emit k.c --as ir").exits(0).contains("distance 16.. if"));
+    assert!(scratch.modsched("verify k.c").exits(0).contains("passed"));
+}
+
+#[test]
 fn the_ends_of_a_butterfly_are_told_apart_by_their_stride() {
     let source = "void f(float *x, int h, int n) { for (int i = 0; i < n; i += 2 * h) { float a = x[i], b = x[i + h]; x[i] = a + b; x[i + h] = a - b; } }";
     let scratch = Scratch::new();

@@ -101,6 +101,23 @@ fn a_sum_over_the_whole_nest_is_split_only_where_that_is_exact_or_asked_for() {
 }
 
 #[test]
+fn a_pointer_or_an_index_that_runs_on_from_row_to_row_does_not_prevent_jamming() {
+    for element in ["*a++", "a[k++]"] {
+        let source = format!(
+            "void f(int n, int m, float *restrict y, const float *a, const float *x) {{
+                int k = 0;
+                for (int i = 0; i < n; i++) {{
+                    float sum = 0;
+                    for (int j = 0; j < m; j++) sum += {element} * x[j];
+                    *y++ = sum;
+                }}
+            }}"
+        );
+        Planned::new(&source, "--jam 4").has("jam", 4).verifies();
+    }
+}
+
+#[test]
 fn matrix_multiply_keeps_the_floating_point_units_busy() {
     let rows = modsched("schedule data/kernels/matmul.c --format json").rows();
     // Each iteration has a product and a sum for the two units.

@@ -1,5 +1,7 @@
 //! Unroll-and-jam: several iterations of an outer loop share one run of the loops inside it.
 
+mod appender;
+mod exit_values;
 mod legality;
 mod rewrite;
 mod scalars;

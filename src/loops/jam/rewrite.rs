@@ -1,9 +1,10 @@
 //! The rewriting itself: the outer loop is unrolled, and then the copies of each stretch are chained together.
 
+use super::appender::Appender;
 use super::scalars::sole_input;
 use super::shape::Shape;
 use super::{Jammed, Nest};
-use crate::ir::{BlockId, CloneMap, Flags, Function, Inst, IntPredicate, Opcode, Terminator, Type, ValueId, passes};
+use crate::ir::{BlockId, CloneMap, Flags, Function, Inst, Opcode, Terminator, Type, ValueId, passes};
 use crate::loops::Prepared;
 use crate::loops::reduction::{Reduction, identity};
 use crate::scev::{Emit, Expander, gcd};
@@ -190,42 +191,5 @@ impl Jammer<'_> {
         let all = holds.map_or(any, |holds| out.apply(Opcode::And, Type::BOOL, &[any, holds]));
         out.require(all, true, refused);
         (out.block, groups)
-    }
-}
-
-/// Adds instructions at the end of a block.
-struct Appender<'a> {
-    function: &'a mut Function,
-    block: BlockId,
-}
-
-impl Appender<'_> {
-    fn is_nonzero(&mut self, word: ValueId) -> ValueId {
-        let zero = self.int(Type::I64, 0);
-        self.apply(Opcode::ICmp(IntPredicate::Ne), Type::BOOL, &[word, zero])
-    }
-
-    /// Goes on in a new block if `condition` is `value`, and otherwise at `refused`.
-    fn require(&mut self, condition: ValueId, value: bool, refused: BlockId) {
-        let next = self.function.add_block();
-        let (if_true, if_false) = if value { (next, refused) } else { (refused, next) };
-        self.function[std::mem::replace(&mut self.block, next)].terminator =
-            Terminator::branch(condition, if_true, if_false);
-    }
-}
-
-impl Emit for Appender<'_> {
-    type Value = ValueId;
-
-    fn value(&mut self, value: ValueId) -> ValueId {
-        value
-    }
-
-    fn int(&mut self, ty: Type, value: i128) -> ValueId {
-        self.function.int(ty, value)
-    }
-
-    fn apply(&mut self, opcode: Opcode, ty: Type, args: &[ValueId]) -> ValueId {
-        self.function.append(self.block, Inst::pure(opcode, ty, args))
     }
 }

@@ -48,19 +48,21 @@ impl Footprint {
         Some(predicates)
     }
 
-    /// What it takes for no byte that `self` covers in one iteration to have been covered by `other` in an earlier
-    /// one. Both are footprints of a single iteration, and move by `step` up to iteration `last`.
-    pub fn never_behind(
+    /// What it takes for the two to share no byte when `other` is `earliest..=latest` iterations after `self`. Both are
+    /// footprints of a single iteration, and move by `step` in each.
+    pub fn apart_at(
         &self,
         other: &Footprint,
         step: i128,
-        last: &Poly,
+        [earliest, latest]: [&Poly; 2],
         bits: u32,
         scev: &mut Scev,
     ) -> Option<Vec<Predicate>> {
-        let (near, far) = (Poly::from(step), last.scaled(step)?);
-        let (least, greatest) = if step > 0 { (near, far) } else { (far, near) };
-        let (low, high) = (&(&self.first - &other.last) + &least, &(&self.last - &other.first) + &greatest);
+        let (least, greatest) = if step > 0 { (earliest, latest) } else { (latest, earliest) };
+        let (low, high) = (
+            &(&other.first - &self.last) + &least.scaled(step)?,
+            &(&other.last - &self.first) + &greatest.scaled(step)?,
+        );
         let mut predicates = Vec::new();
         require_nonzero(scev, &low, &high, bits, &mut predicates)?;
         Some(predicates)

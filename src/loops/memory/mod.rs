@@ -7,6 +7,7 @@ mod hoist;
 mod origins;
 mod readable;
 mod site;
+mod tester;
 mod vector;
 
 pub use dependence::{Dependences, Guarding, Pair};
