@@ -4,13 +4,13 @@ use thiserror::Error;
 
 use super::{Allocation, Cost, Pipeline, Shape};
 use crate::lower::{File, Lowered};
-use crate::modulo::{self, Options, Outcome, ScheduleError, Scheduler};
+use crate::modulo::{self, Attempt, Failure, Options, Outcome, ScheduleError, Scheduler, Status};
 use crate::resources::Machine;
 
 /// For each version of a loop that is tried, the eighths of a register file that spilling keeps free. That is the
 /// schedulers' room to overlap the ops.
 const SPARE_EIGHTHS: [u32; 3] = [1, 2, 4];
-/// The share of the effort for a schedule that only has to fit.
+/// The most effort that goes into each schedule while the versions are compared.
 const QUICK: f64 = 0.01;
 /// How often a limit is lowered because allocation needed more registers than there were values alive.
 const TIGHTENINGS: u32 = 4;
@@ -41,43 +41,34 @@ pub struct Unfitted {
 
 /// Schedules a loop and allocates its registers.
 ///
-/// If the best schedule needs too many, versions with more and more spills are scheduled under edges that make them
-/// fit. The best version, and the one with no spills, are then searched for a better schedule under the limits alone.
-/// The lower II wins, and on a tie the fewer spills.
+/// If the best schedule needs too many, versions with more and more spills are compared by quick schedules, and the
+/// winner is then searched with the whole effort. The lower II wins, and on a tie the fewer spills.
 pub fn pipeline(
     lowered: Lowered,
     machine: &Machine,
     scheduler: &dyn Scheduler,
     options: &Options,
 ) -> Result<Pipeline, PipelineError> {
-    let fitter = Fitter { machine, scheduler, options };
-    let first = match fitter.without_limits(lowered, options)? {
-        Tried::Fits(pipeline) => return refuse_huge(pipeline),
-        Tried::Fails(unfitted) => return Err(PipelineError::Unfitted(unfitted)),
-        Tried::Overflows(pipeline) => pipeline,
-    };
-    let mut versions = vec![first.lowered.clone()];
-    versions.extend(
-        SPARE_EIGHTHS.iter().filter_map(|eighths| first.lowered.relieved(|size| (size * eighths).div_ceil(8), machine)),
-    );
-    versions.dedup_by_key(|version| version.ops.len());
-    let (mut best, mut best_version) = (None::<Box<Pipeline>>, versions.len() - 1);
-    for (index, version) in versions.iter().enumerate() {
-        if let Some(pipeline) = fitter.throttled(version, best.as_ref().map(|best| best.shape.ii - 1))? {
-            (best, best_version) = (Some(pipeline), index);
+    let thorough = Fitter { machine, scheduler, options: options.clone() };
+    let quick = Fitter { options: Options { effort: options.effort.min(QUICK), ..options.clone() }, ..thorough };
+    // Where not even program order fits, a proof that ignores the limits is unlikely to be of use.
+    let is_cramped = !lowered.fits_in_order();
+    let fitted = match if is_cramped { &quick } else { &thorough }.without_limits(lowered)? {
+        Tried::Fits(pipeline) if !is_cramped || pipeline.outcome.status() == Status::Optimal => {
+            return refuse_huge(pipeline);
         }
-    }
-    let searched = fitter.search(&versions[best_version], best)?;
-    // If not even program order fits without spills, a search is unlikely to do more than use up its budget.
-    let try_unspilled = best_version > 0 && (searched.is_err() || versions[0].throttled(|_| 0).is_some());
-    let unspilled = try_unspilled
-        .then(|| fitter.under_limits(versions[0].clone(), searched.as_ref().ok().map(|best| best.shape.ii)))
-        .transpose()?;
-    unspilled
-        .and_then(|found| found.fitted.ok())
-        .map_or(searched, Ok)
-        .map_err(PipelineError::Unfitted)
-        .and_then(refuse_huge)
+        Tried::Fails(unfitted) if !is_cramped => return Err(PipelineError::Unfitted(unfitted)),
+        Tried::Fits(pipeline) => Ok(pipeline),
+        Tried::Fails(unfitted) => Err(unfitted),
+        Tried::Overflows(pipeline) => quick.compare_versions(pipeline.lowered, is_cramped)?,
+    };
+    let fitted = match fitted {
+        _ if options.effort <= QUICK => fitted,
+        Ok(best) if best.outcome.status() == Status::Optimal && options.objective.is_none() => Ok(best),
+        Ok(best) => thorough.under_limits(best.lowered.clone(), Some(best))?,
+        Err(unfitted) => thorough.under_limits(unfitted.lowered, None)?,
+    };
+    refuse_huge(fitted.map_err(PipelineError::Unfitted)?)
 }
 
 fn refuse_huge(pipeline: Box<Pipeline>) -> Result<Pipeline, PipelineError> {
@@ -86,7 +77,24 @@ fn refuse_huge(pipeline: Box<Pipeline>) -> Result<Pipeline, PipelineError> {
         return Ok(*pipeline);
     }
     let reason = format!("the code would have {size} instructions; the limit is {MAX_INSTRUCTIONS}");
-    Err(PipelineError::Unfitted(pipeline.unfitted(reason)))
+    let (lowered, outcome) = (pipeline.lowered, Outcome { schedule: None, ..pipeline.outcome });
+    Err(PipelineError::Unfitted(Box::new(Unfitted { lowered, outcome, reason })))
+}
+
+/// The bounds of `proved`, with the schedule that `found` has for a stricter form of its problem.
+fn with_schedule(mut proved: Outcome, found: Outcome) -> Outcome {
+    let Some(schedule) = found.schedule.filter(|schedule| Some(schedule) != proved.schedule.as_ref()) else {
+        return proved;
+    };
+    if let Some(unallocated) = &proved.schedule {
+        proved.attempts.push(Attempt { iis: unallocated.ii..=schedule.ii, failure: Failure::GaveUp });
+    }
+    proved.attempts.retain_mut(|attempt| {
+        attempt.iis = *attempt.iis.start()..=(schedule.ii - 1).min(*attempt.iis.end());
+        !attempt.iis.is_empty()
+    });
+    let (objective_proved, elapsed) = (found.objective_proved.map(|_| false), proved.elapsed + found.elapsed);
+    Outcome { schedule: Some(schedule), objective_proved, elapsed, ..proved }
 }
 
 enum Tried {
@@ -98,38 +106,48 @@ enum Tried {
 
 type Fitted = Result<Box<Pipeline>, Box<Unfitted>>;
 
-/// A search under the limits.
-struct Search {
-    fitted: Fitted,
-    /// The outcome before any limit was lowered.
-    first: Outcome,
-}
-
 struct Fitter<'a> {
     machine: &'a Machine,
     scheduler: &'a dyn Scheduler,
-    options: &'a Options,
+    options: Options,
 }
 
 impl Fitter<'_> {
     /// A schedule that ignores the limits and then fits them is as good as any that was sought under them.
-    fn without_limits(&self, mut lowered: Lowered, options: &Options) -> Result<Tried, ScheduleError> {
+    fn without_limits(&self, mut lowered: Lowered) -> Result<Tried, ScheduleError> {
         let files = lowered.problem.register_files.clone();
         lowered.problem.limit_registers(None);
-        let outcome = modulo::schedule(&lowered.problem, self.scheduler, options)?;
+        let outcome = self.schedule(&lowered)?;
         lowered.problem.register_files = files;
         Ok(self.allocate(lowered, outcome))
     }
 
+    /// Schedules each version throttled, and then the best of them, and the one with no spills, under the limits alone.
+    fn compare_versions(&self, unspilled: Lowered, is_cramped: bool) -> Result<Fitted, ScheduleError> {
+        let relieved = |eighths: &u32| unspilled.relieved(|size| (size * eighths).div_ceil(8), self.machine);
+        let mut versions: Vec<Lowered> = SPARE_EIGHTHS.iter().filter_map(relieved).collect();
+        versions.insert(0, unspilled);
+        versions.dedup_by_key(|version| version.ops.len());
+        let (mut best, mut winner) = (None::<Box<Pipeline>>, versions.len() - 1);
+        for (index, version) in versions.iter().enumerate() {
+            if let Some(pipeline) = self.up_to(best.as_ref().map(|best| best.shape.ii - 1)).throttled(version)? {
+                (best, winner) = (Some(pipeline), index);
+            }
+        }
+        let fitted = self.under_limits(versions.swap_remove(winner), best)?;
+        if winner == 0 || is_cramped && fitted.is_ok() {
+            return Ok(fitted);
+        }
+        let rival = self.up_to(fitted.as_ref().ok().map(|best| best.shape.ii));
+        Ok(rival.under_limits(versions.swap_remove(0), None)?.or(fitted))
+    }
+
     /// Schedules under edges that keep the values alive within the limits, less what allocation turns out to waste.
-    fn throttled(&self, lowered: &Lowered, cap: Option<u32>) -> Result<Option<Box<Pipeline>>, ScheduleError> {
-        let (options, mut margins) =
-            (Options { effort: self.options.effort * QUICK, ..self.capped(cap) }, [0; File::ALL.len()]);
+    fn throttled(&self, lowered: &Lowered) -> Result<Option<Box<Pipeline>>, ScheduleError> {
+        let mut margins = [0; File::ALL.len()];
         for _ in 0..=TIGHTENINGS {
-            let Some(throttled) = lowered.throttled(|file| margins[file as usize]).filter(|_| cap != Some(0)) else {
-                break;
-            };
-            match self.without_limits(throttled, &options)? {
+            let Some(throttled) = lowered.throttled(|file| margins[file as usize]) else { break };
+            match self.without_limits(throttled)? {
                 Tried::Fits(pipeline) => return Ok(Some(pipeline)),
                 Tried::Fails(_) => break,
                 Tried::Overflows(over) => over
@@ -140,51 +158,38 @@ impl Fitter<'_> {
         Ok(None)
     }
 
-    fn capped(&self, cap: Option<u32>) -> Options {
-        Options { max_ii: self.options.max_ii.into_iter().chain(cap).min(), ..self.options.clone() }
+    /// Searches under the limits, lowering them while allocation needs too many, for a schedule better than `known`.
+    /// Whichever is kept, it comes with the problem as given, and with the bounds proved for that.
+    fn under_limits(&self, lowered: Lowered, known: Option<Box<Pipeline>>) -> Result<Fitted, ScheduleError> {
+        let fitter =
+            self.up_to(known.as_ref().map(|known| known.shape.ii - u32::from(self.options.objective.is_none())));
+        let first = fitter.schedule(&lowered)?;
+        let mut tried = self.allocate(lowered.clone(), first.clone());
+        for _ in 0..TIGHTENINGS {
+            let Tried::Overflows(over) = tried else { break };
+            let tightened = over.tightened();
+            let outcome = fitter.schedule(&tightened)?;
+            tried = self.allocate(tightened, outcome);
+        }
+        let reason = match (tried, known) {
+            (Tried::Fits(best), _) | (_, Some(best)) => {
+                return Ok(Ok(Box::new(Pipeline { lowered, outcome: with_schedule(first, best.outcome), ..*best })));
+            }
+            (Tried::Fails(unfitted), None) if first.schedule.is_none() => unfitted.reason,
+            (_, None) => "no schedule was found whose values can be given registers".into(),
+        };
+        Ok(Err(Box::new(Unfitted { lowered, outcome: Outcome { schedule: None, ..first }, reason })))
     }
 
-    /// Searches under the limits for a schedule at least as good as a throttled one. If there is none, that one is kept,
-    /// without its extra edges and with only the bounds that hold without them.
-    fn search(&self, lowered: &Lowered, throttled: Option<Box<Pipeline>>) -> Result<Fitted, ScheduleError> {
-        let Search { fitted, mut first } =
-            self.under_limits(lowered.clone(), throttled.as_ref().map(|best| best.shape.ii))?;
-        let (Err(_), Some(mut best)) = (&fitted, throttled) else { return Ok(fitted) };
-        first.attempts.retain_mut(|attempt| {
-            attempt.iis = *attempt.iis.start()..=(best.shape.ii - 1).min(*attempt.iis.end());
-            !attempt.iis.is_empty()
-        });
-        let elapsed = first.elapsed + best.outcome.elapsed;
-        best.outcome = Outcome {
-            schedule: best.outcome.schedule,
-            objective_proved: first.objective_proved.map(|_| false),
-            elapsed,
-            ..first
-        };
-        best.lowered = lowered.clone();
-        Ok(Ok(best))
+    fn up_to(&self, ii: Option<u32>) -> Self {
+        Self {
+            options: Options { max_ii: self.options.max_ii.into_iter().chain(ii).min(), ..self.options.clone() },
+            ..*self
+        }
     }
 
-    fn under_limits(&self, lowered: Lowered, cap: Option<u32>) -> Result<Search, ScheduleError> {
-        let options = self.capped(cap);
-        let first = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
-        let (mut tried, mut rounds) = (self.allocate(lowered, first.clone()), 0..TIGHTENINGS);
-        let fitted = loop {
-            tried = match tried {
-                Tried::Fits(pipeline) => break Ok(pipeline),
-                Tried::Fails(unfitted) => break Err(unfitted),
-                Tried::Overflows(over) if rounds.next().is_none() => {
-                    let reason = over.shortage();
-                    break Err(over.unfitted(reason));
-                }
-                Tried::Overflows(over) => {
-                    let lowered = over.tightened();
-                    let outcome = modulo::schedule(&lowered.problem, self.scheduler, &options)?;
-                    self.allocate(lowered, outcome)
-                }
-            };
-        };
-        Ok(Search { fitted, first })
+    fn schedule(&self, lowered: &Lowered) -> Result<Outcome, ScheduleError> {
+        modulo::schedule(&lowered.problem, self.scheduler, &self.options)
     }
 
     fn allocate(&self, lowered: Lowered, outcome: Outcome) -> Tried {
@@ -221,14 +226,5 @@ impl Pipeline {
             }
         }
         lowered
-    }
-
-    fn shortage(&self) -> String {
-        let need = |file| format!("{} {file} registers", self.allocation.usage(file).total());
-        format!("the best schedule found needs {}", self.overfull().map(need).collect::<Vec<_>>().join(" and "))
-    }
-
-    fn unfitted(self, reason: String) -> Box<Unfitted> {
-        Box::new(Unfitted { lowered: self.lowered, outcome: Outcome { schedule: None, ..self.outcome }, reason })
     }
 }

@@ -69,6 +69,12 @@ impl Lowered {
         Some(next)
     }
 
+    /// Whether the values alive would fit the limits if the ops ran in program order.
+    pub fn fits_in_order(&self) -> bool {
+        let mut files = self.files.iter().zip(&self.problem.register_files);
+        files.all(|(file, size)| size.limit.is_none_or(|limit| self.reuse_edges(file, limit).is_some()))
+    }
+
     /// The reads of each invariant and result in a file, in order. A result goes by its source at distance 0.
     fn reads(&self, file: File) -> BTreeMap<Source, Vec<Read>> {
         let mut all: BTreeMap<Source, Vec<Read>> = BTreeMap::new();
