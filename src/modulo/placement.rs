@@ -2,6 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
+use super::windows::Windows;
 use super::{Instance, ModuloTable};
 use crate::problem::{ClassId, Cycle, Direction, OpId, Times};
 
@@ -80,6 +81,17 @@ impl<'i> Placement<'i> {
                 self.remove(other);
                 on_evicted(other);
                 fits = self.table.fits(wanted.0, wanted.1);
+            }
+        }
+    }
+
+    /// Takes out every op that `op` at `time` would come too late for, over any path. `windows` are left stale.
+    pub fn make_way(&mut self, op: OpId, time: Cycle, windows: &mut Windows, mut on_evicted: impl FnMut(OpId)) {
+        windows.raise(op, Direction::Forward, time);
+        for other in self.placed.indices() {
+            if self.time(other).is_some_and(|start| start < windows.bound(other, Direction::Forward)) {
+                self.remove(other);
+                on_evicted(other);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Modulo scheduling on a system of difference constraints, with backtracking (Canis, Brown and Anderson, FPL 2014).
 //!
 //! The system's earliest solution is kept by longest paths, which is what the paper's linear program computes.
+//! Where a forced op breaks a dependence, only the ops that it contradicts are unscheduled, not all of them.
 
 use super::placement::Placement;
 use super::priority::Queue;
@@ -48,16 +49,8 @@ impl Sdc {
             let time = placement.first_fit(op, earliest, latest, Forward).unwrap_or_else(|| {
                 let time = placement.forced_time(op, earliest);
                 placement.make_room(op, time, queue.taken(), |evicted| queue.put_back(evicted));
+                placement.make_way(op, time, &mut system, |evicted| queue.put_back(evicted));
                 solve(&mut system, &placement, &asap);
-                if time > system.window(op).1 {
-                    // The paper unschedules everything when the forced time breaks a dependence.
-                    let placed: Vec<OpId> = queue.taken().filter(|&other| placement.time(other).is_some()).collect();
-                    for other in placed {
-                        placement.remove(other);
-                        queue.put_back(other);
-                    }
-                    solve(&mut system, &placement, &asap);
-                }
                 time
             });
             placement.place(op, time);

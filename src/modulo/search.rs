@@ -6,6 +6,9 @@ use std::time::Instant;
 use super::{Attempt, Failure, Instance, Options, Proof};
 use crate::problem::{Schedule, Times, check_limits};
 
+/// The most IIs that [`Search::ascend`] tries.
+const MAX_ATTEMPTS: u32 = 1_000;
+
 /// What came of trying one II.
 #[derive(Clone, Debug)]
 pub enum Verdict {
@@ -55,9 +58,10 @@ impl<'i> Search<'i> {
 
     /// Like [`Self::ascend`], but `attempt` can give up on this and all larger IIs by returning `None`.
     pub fn ascend_until(&mut self, mut attempt: impl FnMut(u32) -> Option<Verdict>) {
-        let mut ii = self.first_ii();
-        while self.wants(ii) && !self.is_out_of_time() {
+        let (mut ii, mut attempts_left) = (self.first_ii(), MAX_ATTEMPTS);
+        while attempts_left > 0 && self.wants(ii) && !self.is_out_of_time() {
             if !self.skips(ii) {
+                attempts_left -= 1;
                 let Some(verdict) = attempt(ii) else { return self.record(ii, Verdict::GaveUp) };
                 self.record(ii, verdict);
             }

@@ -91,12 +91,7 @@ impl<'i> Attempt<'i> {
     /// Places `op`, ejecting the ops that hold its resources and all that it would come too late for.
     fn force(&mut self, op: OpId, time: Cycle) {
         self.placement.make_room(op, time, self.halvings.indices(), |_| {});
-        self.windows.raise(op, Forward, time);
-        for other in self.halvings.indices() {
-            if self.placement.time(other).is_some_and(|start| start < self.windows.bound(other, Forward)) {
-                self.placement.remove(other);
-            }
-        }
+        self.placement.make_way(op, time, &mut self.windows, |_| {});
         self.placement.place(op, time);
         self.recompute_windows();
     }

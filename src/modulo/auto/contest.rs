@@ -13,13 +13,29 @@ const REFUTED: Verdict = Verdict::Impossible(Proof::Exhausted("the solver"));
 pub struct Contest<'i> {
     model: Result<Model<'i>, NoDistances>,
     solver: Option<Solver<'i>>,
+    /// Where local search will start, until it has.
+    start: Option<Schedule>,
+    start_ii: u32,
     repair: Option<Repair>,
 }
 
 impl<'i> Contest<'i> {
-    pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits) -> Self {
+    pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits, start: Schedule) -> Self {
         let model = Model::new(instance, ii, limits);
-        Self { solver: model.as_ref().ok().and_then(Solver::new), model, repair: None }
+        Self {
+            solver: model.as_ref().ok().and_then(Solver::new),
+            model,
+            start_ii: start.ii,
+            start: Some(start),
+            repair: None,
+        }
+    }
+
+    /// Starts local search afresh from `best`, unless it has already started from a schedule at that II.
+    pub fn suggest(&mut self, best: &Schedule) {
+        if std::mem::replace(&mut self.start_ii, best.ii) != best.ii {
+            self.start = Some(best.clone());
+        }
     }
 
     /// Elementary steps taken so far.
@@ -29,21 +45,31 @@ impl<'i> Contest<'i> {
             + self.repair.as_ref().map_or(0, |repair| repair.work)
     }
 
-    /// Gives each search about `budget` more steps. Local search starts from `near`, once there is such a schedule.
-    pub fn advance(&mut self, budget: u64, near: Option<&Schedule>) -> Verdict {
+    /// Gives each search about `budget` more steps.
+    pub fn advance(&mut self, budget: u64) -> Verdict {
         let model = match &self.model {
             Ok(model) => model,
             Err(NoDistances::PositiveCycle) => return REFUTED,
             Err(NoDistances::TooLarge) => return Verdict::GaveUp,
         };
+        let mut repair = |budget| {
+            if let Some(start) = self.start.take() {
+                let work = self.repair.as_ref().map_or(0, |repair| repair.work);
+                self.repair = Repair::new(model, model.guess(&start), work);
+            }
+            self.repair.as_mut()?.run(budget).map(|solution| model.schedule(solution))
+        };
+        // Local search is quicker at a packing, and the solver at one large recurrence.
+        let head_start = if model.is_mostly_one_recurrence() { 0 } else { budget / 2 };
+        if head_start > 0
+            && let Some(times) = repair(head_start)
+        {
+            return Verdict::Found(times);
+        }
         match self.solver.as_mut().map(|solver| solver.solve(budget)) {
-            Some(Answer::Solved(solution)) => return Verdict::Found(model.schedule(&solution)),
-            Some(Answer::Impossible) => return REFUTED,
-            Some(Answer::Unknown) | None => {}
+            Some(Answer::Solved(solution)) => Verdict::Found(model.schedule(&solution)),
+            Some(Answer::Impossible) => REFUTED,
+            Some(Answer::Unknown) | None => repair(budget - head_start).into(),
         }
-        if self.repair.is_none() {
-            self.repair = near.and_then(|near| Repair::new(model, model.guess(near)));
-        }
-        self.repair.as_mut().and_then(|repair| repair.run(budget)).map(|solution| model.schedule(solution)).into()
     }
 }

@@ -19,7 +19,9 @@ const FIRST_TURN: u64 = 100;
 /// How many IIs are looked at in turn before the search goes for any schedule at all.
 const SHORT_LOOKS: u32 = 3;
 /// Greedy passes at an II before the solver gets it.
-const GREEDY_TRIES: u32 = 6;
+const GREEDY_TRIES: u32 = 5;
+/// Further passes that keep to the source order.
+const PACED_TRIES: u32 = 2;
 /// The most steps in one turn of one search.
 const LONGEST_TURN: u64 = 1 << 24;
 /// The most searches kept for later rounds.
@@ -98,7 +100,7 @@ impl Gap<'_, '_, '_> {
     fn find_any(&mut self) {
         let (mut ii, mut step) = (self.search.first_ii() + 1, 1);
         while self.search.best().is_none() && self.search.wants(ii) {
-            if !self.search.skips(ii) && self.try_greedy(ii, 2) == Look::Scheduled {
+            if !self.search.skips(ii) && self.try_greedy(&mut Greedy::new(self.instance, ii)) == Look::Scheduled {
                 return;
             }
             ii = (ii + step).min(self.search.last_ii()).max(ii + 1);
@@ -140,7 +142,9 @@ impl Gap<'_, '_, '_> {
         if self.search.is_refuted(ii) || self.search.skips(ii) {
             return Look::Refuted;
         }
-        if !self.contests.contains_key(&ii) && self.try_greedy(ii, GREEDY_TRIES) == Look::Scheduled {
+        let contest = self.contests.remove(&ii);
+        let mut greedy = Greedy::new(self.instance, ii);
+        if contest.is_none() && self.try_greedy(&mut greedy) == Look::Scheduled {
             return Look::Scheduled;
         }
         let (original, mut left) = (self.search.instance, self.turn / 2);
@@ -149,11 +153,13 @@ impl Gap<'_, '_, '_> {
         if let Some(witness) = packing {
             return self.settle(ii, Verdict::Impossible(Proof::Packing(witness)));
         }
-        let (before, mut contest) = match self.contests.remove(&ii) {
-            Some(contest) => (contest.work(), contest),
-            None => (0, Contest::new(self.instance, ii, self.limits)),
-        };
-        let verdict = contest.advance(self.turn, self.search.best());
+        let before = contest.as_ref().map_or(0, Contest::work);
+        let best = self.search.best().filter(|_| contest.is_some() || self.limits.any());
+        let mut contest = contest.unwrap_or_else(|| Contest::new(self.instance, ii, self.limits, greedy.near_miss()));
+        if let Some(best) = best {
+            contest.suggest(best);
+        }
+        let verdict = contest.advance(self.turn);
         self.spent += contest.work() - before;
         if matches!(verdict, Verdict::GaveUp) && self.contests.len() < MAX_CONTESTS {
             self.contests.insert(ii, contest);
@@ -161,12 +167,12 @@ impl Gap<'_, '_, '_> {
         self.settle(ii, verdict)
     }
 
-    fn try_greedy(&mut self, ii: u32, tries: u32) -> Look {
-        let mut greedy = Greedy::new(self.instance, ii);
-        let mut look = self.settle(ii, greedy.search(tries).into());
-        if look != Look::Scheduled && !self.limits.registers.is_empty() {
+    fn try_greedy(&mut self, greedy: &mut Greedy) -> Look {
+        let ii = greedy.table.ii();
+        let mut look = self.settle(ii, greedy.search(GREEDY_TRIES).into());
+        if look != Look::Scheduled {
             greedy.pace();
-            look = self.settle(ii, greedy.search(tries).into());
+            look = self.settle(ii, greedy.search(PACED_TRIES).into());
         }
         self.spent += greedy.work;
         look

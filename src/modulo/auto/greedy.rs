@@ -1,7 +1,8 @@
 //! The fast search: one pass over the components, placing each op at the near end of its exact window.
 //!
 //! It runs from the last op to the first, which keeps lifetimes short. Inside a recurrence the op with the
-//! nearest deadline goes next. A recurrence that finds no room goes before the rest in the next try.
+//! nearest deadline goes next. A recurrence or a class of ops that finds no room goes before the rest in the
+//! next try.
 
 use index_vec::IndexVec;
 use smallvec::SmallVec;
@@ -9,7 +10,7 @@ use smallvec::SmallVec;
 use crate::modulo::windows::{Reach, UNBOUNDED, Windows};
 use crate::modulo::{Instance, ModuloTable};
 use crate::problem::Direction::{self, Backward, Forward};
-use crate::problem::{ClassId, Cycle, OpId, Times};
+use crate::problem::{ClassId, Cycle, OpId, Schedule, Times};
 
 /// How many of a recurrence's waiting ops, in order, compete to go next.
 const LOOKAHEAD: usize = 256;
@@ -23,8 +24,12 @@ pub struct Greedy<'i> {
     windows: Windows<'i>,
     /// How often each op has found no room; empty until one has.
     blame: IndexVec<OpId, u32>,
-    /// The components that go first, the latest to fail at the end.
+    /// The recurrences that go first, by component, the latest to fail at the end.
     promoted: Vec<usize>,
+    /// The classes whose ops outside recurrences go next: from the end, the longest use and then the latest to fail.
+    promoted_classes: Vec<ClassId>,
+    /// Whether an op that finds no room is put at the near end of its window all the same.
+    is_lenient: bool,
     /// At a long II, for each class and slot, how many slots on from there are known to have no room.
     skips: IndexVec<ClassId, Vec<u32>>,
     /// Whether the ops are spread over one II in the problem's own order.
@@ -37,19 +42,38 @@ pub struct Greedy<'i> {
 impl<'i> Greedy<'i> {
     pub fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
         let (table, windows) = (ModuloTable::new(instance, ii), Windows::new(&instance.graph, ii, Reach::Component));
-        let (blame, promoted, skips) = Default::default();
-        Self { instance, table, windows, blame, promoted, skips, is_paced: false, is_clean: true, work: 0 }
+        let (blame, promoted, promoted_classes, skips, is_lenient) = Default::default();
+        Self {
+            instance,
+            table,
+            windows,
+            blame,
+            promoted,
+            promoted_classes,
+            skips,
+            is_lenient,
+            is_paced: false,
+            is_clean: true,
+            work: 0,
+        }
     }
 
-    /// From now on keeps ops from running ahead of their turn, since source order tends to need few registers.
+    /// From now on keeps ops from running ahead of their turn, which saves registers and interleaves recurrences.
     pub fn pace(&mut self) {
         self.is_paced = true;
+    }
+
+    /// Times that meet every edge and overuse few resources, for local search to start from.
+    pub fn near_miss(mut self) -> Schedule {
+        self.is_lenient = true;
+        Schedule { ii: self.table.ii(), times: self.search(1).unwrap_or_default() }
     }
 
     /// Makes up to `tries` passes. On success the table holds the schedule.
     pub fn search(&mut self, tries: u32) -> Option<Times> {
         // Each direction gets its own copy of the pass, with the signs folded away.
-        (0..tries).find_map(|round| if round % 4 < 2 { self.attempt(Backward) } else { self.attempt(Forward) })
+        (0..tries)
+            .find_map(|round| if round < 3 || round % 3 == 2 { self.attempt(Backward) } else { self.attempt(Forward) })
     }
 
     #[inline(always)]
@@ -66,24 +90,60 @@ impl<'i> Greedy<'i> {
                 self.instance.real_ops().map(|op| direction.sign() * self.windows.bound(op, direction)).collect(),
             );
         };
+        self.promote(op);
+        None
+    }
+
+    /// Learns from an op that found no room.
+    fn promote(&mut self, op: OpId) {
+        let Instance { problem, graph, .. } = self.instance;
+        let (component, class) = (graph.component_of(op), problem.ops[op].class);
+        let is_recurrence = |position: &usize| graph.component(*position).len() > 1;
+        if !self.blame.is_empty() {
+            // After a second failure, no recurrence is left to find its way among the other ops.
+            let mut is_promoted = vec![false; graph.components().len()];
+            self.promoted.iter().for_each(|&position| is_promoted[position] = true);
+            self.promoted.splice(
+                ..0,
+                (0..is_promoted.len()).filter(|position| is_recurrence(position) && !is_promoted[*position]),
+            );
+        }
         self.blame.resize(graph.op_count(), 0);
         self.blame[op] += 1;
-        self.promoted.retain(|&other| other != graph.component_of(op));
-        self.promoted.push(graph.component_of(op));
-        None
+        if is_recurrence(&component) {
+            move_to_end(&mut self.promoted, component);
+        } else {
+            move_to_end(&mut self.promoted_classes, class);
+            self.promoted_classes
+                .sort_by_key(|&class| problem.classes[class].table.uses.iter().map(|held| held.cycles).max());
+        }
+    }
+
+    /// Places what goes first, near where the edges alone would put it.
+    fn place_promoted(&mut self, direction: Direction) -> Result<(), OpId> {
+        let Instance { problem, graph, .. } = self.instance;
+        let mut ideal: Times = problem.ops.indices().map(|op| self.floor(op, direction)).collect();
+        graph.stretch(direction, self.table.ii(), &mut ideal);
+        for index in (0..self.promoted.len()).rev() {
+            let ops = graph.component(self.promoted[index]);
+            ops.iter().for_each(|&op| self.windows.set(op, direction, ideal[op]));
+            self.place_component(ops, direction)?;
+        }
+        for index in (0..self.promoted_classes.len()).rev() {
+            let class = self.promoted_classes[index];
+            for ops in graph.components().filter(|ops| ops.len() == 1 && problem.ops[ops[0]].class == class) {
+                let time = self.reserve(ops[0], ideal[ops[0]], -UNBOUNDED, direction)?;
+                self.windows.set(ops[0], direction, time);
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
     fn place_all(&mut self, direction: Direction) -> Result<(), OpId> {
         let (graph, ii) = (&self.instance.graph, self.table.ii());
-        if !self.promoted.is_empty() {
-            let mut ideal: Times = self.instance.problem.ops.indices().map(|op| self.floor(op, direction)).collect();
-            graph.stretch(direction, ii, &mut ideal);
-            for index in (0..self.promoted.len()).rev() {
-                let ops = graph.component(self.promoted[index]);
-                ops.iter().for_each(|&op| self.windows.set(op, direction, ideal[op]));
-                self.place_component(ops, direction)?;
-            }
+        if !self.blame.is_empty() {
+            self.place_promoted(direction)?;
         }
         let count = graph.components().len();
         for ops in (0..count).map(|step| graph.component(direction.nth(step, count))) {
@@ -177,7 +237,7 @@ impl<'i> Greedy<'i> {
             true => self.table.first_fit(class, sign * from, sign * to, direction),
             false => self.first_fit_skipping(class, from, to, sign),
         };
-        let time = time.ok_or(op)?;
+        let Some(time) = time else { return if self.is_lenient { Ok(from) } else { Err(op) } };
         self.table.reserve(class, self.table.slot(time));
         Ok(sign * time)
     }
@@ -201,4 +261,9 @@ impl<'i> Greedy<'i> {
         }
         None
     }
+}
+
+fn move_to_end<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    list.retain(|other| *other != item);
+    list.push(item);
 }

@@ -17,13 +17,13 @@ pub fn minimise(search: &mut Search, objective: Objective) -> bool {
     let Some(mut best) = search.best().cloned() else { return false };
     loop {
         let Some(limits) = tighter(instance.problem, &best, objective) else { return true };
-        let (mut contest, mut turn) = (Contest::new(instance, best.ii, &limits), TURNS.0);
+        let (mut contest, mut turn) = (Contest::new(instance, best.ii, &limits, best.clone()), TURNS.0);
         best.times = loop {
             if contest.work() >= budget || search.is_out_of_time() {
                 return false;
             }
             let before = contest.work();
-            match contest.advance(turn, Some(&best)) {
+            match contest.advance(turn) {
                 Verdict::Found(times) => break lifetimes::polished(instance, best.ii, times, &limits),
                 Verdict::Impossible(_) => return true,
                 Verdict::GaveUp if contest.work() == before => return false,

@@ -10,6 +10,10 @@ use crate::problem::Groups;
 
 /// The most slots times resources.
 const MAX_CELLS: usize = 1 << 20;
+/// Above this II, the first move that helps is taken without a look at the rest.
+const LONG_II: i32 = 128;
+/// All weights are halved after this many steps for each variable.
+const HALF_LIFE: u64 = 5;
 /// How far past the edge of its window a move may take a variable.
 const REACH: i32 = 2;
 /// How many live values are considered for one move that frees a register.
@@ -62,8 +66,8 @@ pub struct Repair {
 }
 
 impl Repair {
-    /// Starts from `times`. `None` if the table is too large.
-    pub fn new(model: &Model, times: Vec<i32>) -> Option<Self> {
+    /// Starts from `times`, with `work` steps already counted. `None` if the table is too large.
+    pub fn new(model: &Model, times: Vec<i32>, work: u64) -> Option<Self> {
         let (problem, ii) = (model.instance.problem, model.ii());
         let cells = Some((problem.resources.len() + model.pressures.len()) * ii as usize)
             .filter(|&cells| cells <= MAX_CELLS)?;
@@ -109,8 +113,8 @@ impl Repair {
             is_listed: vec![false; constraints],
             moved_at: vec![0; times.len()],
             steps: 10,
-            random: Rng::with_seed(ii.into()),
-            work: 10 * constraints as u64,
+            random: Rng::with_seed(work),
+            work: work + 10 * constraints as u64,
             times,
         };
         for variable in 0..repair.times.len() {
@@ -148,9 +152,15 @@ impl Repair {
             if self.steps - self.moved_at[variable] > 1 {
                 let (change, time) = self.best_move(variable);
                 best = best.min((change, variable, time));
+                if change < 0 && self.ii > LONG_II {
+                    break;
+                }
             }
         }
         let (change, variable, time) = (best.0 >> 8, best.1, best.2);
+        if self.steps.is_multiple_of(HALF_LIFE * self.times.len() as u64) {
+            self.weights.iter_mut().for_each(|weight| *weight = (*weight + 1) / 2);
+        }
         if change >= 0 {
             self.weights[constraint] = self.weights[constraint].saturating_add(1);
         } else {
@@ -208,12 +218,20 @@ impl Repair {
             }
             cost
         };
-        let (current, mut best, mut slot) = (cost(now, own), (i64::MAX, now), first.rem_euclid(self.ii) as u32);
-        for time in first..=last {
-            if time != now {
-                best = best.min(((cost(time, slot) - current) << 8 | i64::from(self.random.u8(..)), time));
+        let (current, mut best) = (cost(now, own), (i64::MAX, now));
+        let split = if self.ii > LONG_II { self.random.i32(first..=last) } else { first };
+        'scan: for times in [split..last + 1, first..split] {
+            let mut slot = times.start.rem_euclid(self.ii) as u32;
+            for time in times {
+                let change = cost(time, slot) - current;
+                if time != now && change <= best.0 >> 8 {
+                    best = best.min((change << 8 | i64::from(self.random.u8(..)), time));
+                    if change < 0 && self.ii > LONG_II {
+                        break 'scan;
+                    }
+                }
+                slot = if slot + 1 == self.ii as u32 { 0 } else { slot + 1 };
             }
-            slot = if slot + 1 == self.ii as u32 { 0 } else { slot + 1 };
         }
         holds.iter().for_each(|hold| self.excess[cell(hold, own, self.ii)] += hold.units);
         self.work += work as u64;

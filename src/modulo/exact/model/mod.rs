@@ -55,6 +55,13 @@ impl Model<'_> {
         self.variables.iter().map(|variable| (variable.latest - variable.earliest + 1) as usize).sum()
     }
 
+    /// Whether the first component, which is the largest, has most of the variables.
+    pub fn is_mostly_one_recurrence(&self) -> bool {
+        let component =
+            |index: usize| self.variables.get(index).map(|variable| self.component_of[variable.node as usize]);
+        component(0) == component(self.variables.len() / 2)
+    }
+
     /// The variables that hold resources, with their classes.
     pub fn classes(&self) -> impl Iterator<Item = (u32, ClassId)> + Clone {
         (0..).zip(&self.variables).filter_map(|(index, variable)| Some((index, variable.class?)))
@@ -106,7 +113,8 @@ impl Model<'_> {
         let (ii, old_ii, incoming) = (Cycle::from(self.ii()), Cycle::from(schedule.ii), self.incoming_links());
         let mut times = vec![None; self.network.nodes];
         for (op, time) in schedule.times.iter_enumerated() {
-            times[self.instance.graph.position(op)] = Some(time / old_ii * ii + time % old_ii * ii / old_ii);
+            times[self.instance.graph.position(op)] =
+                Some(time.div_euclid(old_ii) * ii + time.rem_euclid(old_ii) * ii / old_ii);
         }
         // The second pass reaches the starts of barriers, which follow only their ends.
         for node in (0..times.len()).chain(0..times.len()) {
