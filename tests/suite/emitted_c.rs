@@ -59,20 +59,21 @@ fn traps_pass_their_own_drivers() {
         let emitted = modsched(&format!("emit {} --as c --jam 3 --unroll off", kernel.display()));
         scratch.write("emitted.c", emitted.exits(0));
         // One program runs the driver on the original and then on the new code, and says whether the kernel ran.
-        let include = |path: &Path, suffix: &str| {
-            format!("#define kernel kernel_{suffix}\n#include \"{}\"\n#undef kernel\n", path.display())
+        let include = |path: &Path, name: &str| {
+            format!("#define kernel {name}\n#include \"{}\"\n#undef kernel\n", path.display())
         };
-        let both = format!(
-            "static int passes;\n#define MODSCHED_KERNEL_PASS() (passes = 1)\n{}{}#define kernel (*chosen)\n#define main drive\n#include \"{}\"\n#undef main\n\
-             int main(int count, char **words) {{ chosen = count > 1 && words ? kernel_new : kernel_old; drive(); return passes; }}\n",
+        let both = [
+            "#define main drive\n".into(),
+            include(&kernel.with_extension("main.c"), "(*chosen)"),
+            "#undef main\nstatic int passes;\n#define MODSCHED_KERNEL_PASS() (passes = 1)\n".into(),
             include(&kernel, "old"),
             include(&scratch.path("emitted.c"), "new"),
-            kernel.with_extension("main.c").display(),
-        );
+            "int main(int count, char **words) { chosen = count > 1 && words ? new : old; drive(); return passes; }"
+                .into(),
+        ]
+        .concat();
         let mut cc = std::process::Command::new("cc");
-        cc.args(["-std=c11", "-D_DEFAULT_SOURCE=", "-ffp-contract=off"])
-            .args(STRICT)
-            .arg(scratch.write("both.c", &both).path("both.c"));
+        cc.args(["-std=c11", "-ffp-contract=off"]).args(STRICT).arg(scratch.write("both.c", &both).path("both.c"));
         assert!(cc.arg("-o").arg(scratch.path("both")).status().unwrap().success());
         let run = |args: &[&str]| std::process::Command::new(scratch.path("both")).args(args).output().unwrap();
         let (old, new) = (run(&[]), run(&["new"]));
@@ -100,7 +101,7 @@ fn the_users_text_is_kept_and_refusals_are_explained() {
     let run = Scratch::new().write("f.c", text).modsched("emit f.c --as c");
     let mut emitted = run.exits(0).chars();
     assert!(text.chars().all(|wanted| emitted.any(|found| found == wanted)));
-    assert_eq!(run.stdout.matches("    MODSCHED_KERNEL_PASS();").count(), 1);
+    assert_eq!(run.stdout.matches("/* Kernel. */").count(), 1);
     assert!(run.stderr.contains("f:9: left as written") && run.stderr.contains("macro"), "{}", run.stderr);
     let mut program = Program::default();
     program.add_unit(&run.stdout, &[]);

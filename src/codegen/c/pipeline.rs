@@ -16,6 +16,9 @@ use crate::loops::body::{InvariantId, InvariantKind};
 use crate::lower::{Access, Action, AddressForm, Exit, Input, Lowered, MachineOp, Output, Source};
 use crate::problem::OpId;
 
+/// The most ops to which the C compiler is asked to expand a kernel.
+const MAX_EXPANDED_OPS: usize = 400;
+
 pub(super) fn may_reenter(pipeline: &Pipeline) -> bool {
     let lowered = &pipeline.lowered;
     lowered
@@ -112,17 +115,7 @@ impl PipelineWriter<'_, '_> {
             self.line(format!("/* Prologue, pass {} of {ramp}. */", pass + 1));
             self.pass(pass);
         }
-        self.line("/* Kernel. */");
-        match finish {
-            Some(finish) => {
-                let (pass, passes) = (self.variable("pass", Type::I64), self.invariant(finish.passes));
-                self.line(format!("for ({pass} = {ramp}; {pass} != {passes}; {pass}++) {{"));
-            }
-            None => self.line("for (;;) {"),
-        }
-        self.line("MODSCHED_KERNEL_PASS();");
-        self.pass(ramp);
-        self.line("}");
+        self.kernel(ramp);
         if let Some(finish) = finish {
             for step in 1..=ramp {
                 self.line(format!("/* Epilogue, pass {step} of {ramp}. */"));
@@ -135,6 +128,37 @@ impl PipelineWriter<'_, '_> {
         }
         self.line("}");
         self.line("/* The plain loop. */");
+    }
+
+    /// Where it can, this asks the C compiler to repeat the kernel until every queue has turned over. The shifts then
+    /// vanish, as in modulo variable expansion. A second copy runs the passes that are left.
+    fn kernel(&mut self, ramp: i64) {
+        let Some(finish) = &self.lowered.finish else {
+            self.line("/* Kernel. */");
+            return self.repeat("for (;;) {".into(), ramp);
+        };
+        let (pass, passes) = (self.variable("pass", Type::I64), self.invariant(finish.passes));
+        let longest = self.depths.iter().copied().max().filter(|_| self.lowered.checks().next().is_none());
+        let copies = longest.unwrap_or(1).min(MAX_EXPANDED_OPS / self.order.len().max(1));
+        self.line(format!("{pass} = {ramp};"));
+        if copies > 1 {
+            let newest = self.newest.clone();
+            self.line(format!("/* Kernel, {copies} passes at a time. */"));
+            self.line(format!("for (; {passes} - {pass} >= {copies}; {pass} += {copies}) {{"));
+            self.line(format!("#pragma GCC unroll {copies}"));
+            self.repeat(format!("for (int @copy = 0; @copy < {copies}; @copy++) {{"), ramp);
+            self.line("}");
+            self.newest = newest;
+        }
+        self.line("/* Kernel. */");
+        self.repeat(format!("for (; {pass} != {passes}; {pass}++) {{"), ramp);
+    }
+
+    fn repeat(&mut self, head: String, ramp: i64) {
+        self.line(head);
+        self.line("MODSCHED_KERNEL_PASS();");
+        self.pass(ramp);
+        self.line("}");
     }
 
     /// Computes the invariants, opens the guard's block, and sets what the first pass reads.

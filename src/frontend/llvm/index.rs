@@ -32,6 +32,9 @@ pub(super) struct Index<'a> {
 impl<'a> Index<'a> {
     /// Indexes `text`, or gives the line and description of what is not LLVM IR.
     pub fn new(text: &'a str) -> Result<Index<'a>, (u32, String)> {
+        if !text.contains('\n') && text.trim_ascii_end().contains('\r') {
+            return Err((1, "lines end in a bare carriage return; save the file with LF or CRLF".into()));
+        }
         let mut index = Index::default();
         let mut lines = text.split_inclusive('\n').zip(1..);
         let mut offset = 0;

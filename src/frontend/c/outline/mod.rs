@@ -120,7 +120,12 @@ pub fn outline(path: &Path, options: &Options) -> Result<Outlined, InputError> {
     let (source, loops, free_prefix) = with_syntax(path, options, |text, unit, errors| {
         let (mut source, drafts) = lower::lower_with_nests(text, unit, errors);
         let loops = finish(&mut source.module, drafts, text, &Placer::new(text, &written));
-        let is_free = |prefix: &String| !text.code.contains(prefix) && !written.contains(prefix);
+        let is_free = |prefix: &String| {
+            let mut words = [&text.code, &written]
+                .into_iter()
+                .flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'));
+            !words.any(|word| word.starts_with(prefix))
+        };
         let prefixes = (1..).map(|number| format!("ms{number}_"));
         (source, loops, std::iter::once("ms_".into()).chain(prefixes).find(is_free).unwrap_or_default())
     })?;
