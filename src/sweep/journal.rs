@@ -149,9 +149,8 @@ impl Journal {
         index
     }
 
-    /// Marks the shard complete, and waits for the disk.
+    /// Marks the shard complete.
     pub fn end(&self) -> Result<(), SweepError> {
-        self.append(&Line::<(), ()>::End)?;
-        self.file.sync_data().map_err(SweepError::writing(&self.path))
+        self.append(&Line::<(), ()>::End).map(drop)
     }
 }

@@ -11,7 +11,7 @@ use crate::report::chart;
 pub const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 const FONT_SIZE: i32 = 16;
 /// Longer names lose their middle.
-const MAX_LABEL_CHARS: usize = 36;
+const MAX_LABEL_CHARS: usize = 32;
 const LEGEND_ROW: u32 = 20;
 /// The room for a legend entry's sample.
 pub const SWATCH: i32 = 26;

@@ -56,7 +56,9 @@ function lifetimesDiagram(graph, times, ii) {
  */
 function opsToDraw(graph) {
   const critical = criticalOps(graph);
-  const near = graph.edges.filter(([from, to]) => critical.has(from) || critical.has(to)).flatMap(([from, to]) => [from, to]);
+  const near = graph.edges
+    .filter(([from, to]) => critical.has(from) || critical.has(to))
+    .flatMap(([from, to]) => [from, to]);
   const rest = graph.ops.length <= MAX_NODES || critical.size === 0 ? range(graph.ops.length) : [];
   return new Set([...new Set([...critical, ...near, ...rest])].slice(0, MAX_NODES));
 }
@@ -65,21 +67,24 @@ function opsToDraw(graph) {
 const criticalOps = (graph) => new Set(graph.edges.filter((edge) => edge[5]).map((edge) => edge[0]));
 
 /**
- * Puts each op a level below what it depends on within an iteration, and near it.
+ * Puts each op a level below what it depends on within an iteration, and near it. Critical ops go on the left,
+ * where the edge that closes their cycle is drawn.
  * @param {Set<number>} ops
  * @param {Edge[]} edges
+ * @param {Set<number>} critical
  */
-function layOut(ops, edges) {
+function layOut(ops, edges, critical) {
   const forward = edges.filter(([from, to, , distance]) => distance === 0 && from !== to);
   /** @type {Map<number, [number, number]>} */
   const places = new Map();
   let waiting = [...ops].sort((a, b) => a - b);
   for (let level = 0; waiting.length > 0; level++) {
-    const sources = (/** @type {number} */ op) => forward.filter((edge) => edge[1] === op).map((edge) => places.get(edge[0]));
+    const sources = (/** @type {number} */ op) =>
+      forward.filter((edge) => edge[1] === op).map((edge) => places.get(edge[0]));
     const ready = waiting.filter((op) => sources(op).every(Boolean));
     const wanted = (ready.length > 0 ? ready : waiting.slice(0, 1)).map((op) => {
       const columns = sources(op).map((place) => place?.[0] ?? 0);
-      return [columns.reduce((sum, column) => sum + column, 0) / (columns.length || 1), op];
+      return [critical.has(op) ? -1 : columns.reduce((sum, column) => sum + column, 0) / (columns.length || 1), op];
     });
     let free = 0;
     for (const [column, op] of wanted.sort((a, b) => a[0] - b[0])) {
@@ -97,7 +102,12 @@ function graphDiagram(graph) {
   const edges = graph.edges.filter(([from, to]) => ops.has(from) && ops.has(to));
   const half = 8 + 3.4 * Math.max(...[...ops].map((op) => clip(graph.ops[op][0]).length));
   const margin = 80 + ops.size;
-  const centres = new Map([...layOut(ops, edges)].map(([op, [column, level]]) => [op, [margin + half + column * (2 * half + 36), 22 + level * 52]]));
+  const centres = new Map(
+    [...layOut(ops, edges, critical)].map(([op, [column, level]]) => [
+      op,
+      [margin + half + column * (2 * half + 36), 22 + level * 52],
+    ]),
+  );
   const centre = (/** @type {number} */ op) => centres.get(op) ?? [0, 0];
 
   const arrows = edges.flatMap(([from, to, latency, distance, isData, isCritical]) => {
@@ -108,22 +118,37 @@ function graphDiagram(graph) {
       ? `M${x1},${y1 + 11} C${x1},${y1 + 30} ${x2},${y2 - 30} ${x2},${y2 - 11}`
       : `M${x1 - half},${y1 + 5} C${margin - bow},${y1 + 20} ${margin - bow},${y2 - 20} ${x2 - half},${y2 - 5}`;
     const label = distance > 0 ? `${latency}, d${distance}` : String(latency);
-    const title = svg("title", {}, [`${graph.ops[from][0]} → ${graph.ops[to][0]}: latency ${latency}, distance ${distance}`]);
-    const arrow = svg("path", { d: path, class: `edge${isData ? "" : " order"}${isCritical ? " critical" : ""}` }, [title]);
+    const title = svg("title", {}, [
+      `${graph.ops[from][0]} → ${graph.ops[to][0]}: latency ${latency}, distance ${distance}`,
+    ]);
+    const arrow = svg("path", { d: path, class: `edge${isData ? "" : " order"}${isCritical ? " critical" : ""}` }, [
+      title,
+    ]);
     const x = isDown ? (x1 + x2) / 2 : (x1 + x2 - 2 * half) / 8 + 0.75 * (margin - bow);
     const at = { x: x - 5, y: (y1 + y2) / 2, "text-anchor": "end" };
     return isCritical ? [arrow, svg("text", { class: "edge-label", ...at }, [label])] : [arrow];
   });
   const nodes = [...centres].flatMap(([op, [x, y]]) => [
-    svg("rect", { class: `node${critical.has(op) ? " critical" : ""}`, x: x - half, y: y - 11, width: 2 * half, height: 22, rx: 4 }),
+    svg("rect", {
+      class: `node${critical.has(op) ? " critical" : ""}`,
+      x: x - half,
+      y: y - 11,
+      width: 2 * half,
+      height: 22,
+      rx: 4,
+    }),
     svg("text", { x, y, "text-anchor": "middle" }, [clip(graph.ops[op][0]), svg("title", {}, [describeOp(graph, op)])]),
   ]);
   const size = { markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse" };
-  const head = svg("marker", { id: "arrow", refX: 7, refY: 3.5, orient: "auto", ...size }, [svg("path", { d: "M0,0 L7,3.5 L0,7 z", fill: "#5a6572" })]);
+  const head = svg("marker", { id: "arrow", refX: 7, refY: 3.5, orient: "auto", ...size }, [
+    svg("path", { d: "M0,0 L7,3.5 L0,7 z", fill: "#5a6572" }),
+  ]);
   const [width, height] = [0, 1].map((axis) => Math.max(...[...centres.values()].map((point) => point[axis])));
   const part = ops.size < graph.ops.length ? ` ${ops.size} of ${graph.ops.length} ops are shown.` : "";
   return [
     diagram(width + half + 8, height + 26, [head, ...arrows, ...nodes]),
-    html("p", { class: "note" }, [`The critical cycle is orange, with latencies and distances. Dashed edges carry no value.${part}`]),
+    html("p", { class: "note" }, [
+      `The critical cycle is orange, with latencies and distances. Dashed edges carry no value.${part}`,
+    ]),
   ];
 }

@@ -53,18 +53,36 @@ function slotTable(graph, ii, columns, entries, shade) {
   const cell = (/** @type {number} */ slot, /** @type {number} */ key) => {
     const held = cells.get(`${slot} ${key}`) ?? [];
     const ops = held.flatMap(([, , op]) => [
-      html("span", { class: critical.has(op) ? "op critical" : "op", title: describeOp(graph, op) }, [graph.ops[op][0]]),
+      html("span", { class: critical.has(op) ? "op critical" : "op", title: describeOp(graph, op) }, [
+        graph.ops[op][0],
+      ]),
       " ",
     ]);
-    return html("td", { class: shade(key, held.reduce((sum, entry) => sum + entry[3], 0)) }, ops);
+    return html(
+      "td",
+      {
+        class: shade(
+          key,
+          held.reduce((sum, entry) => sum + entry[3], 0),
+        ),
+      },
+      ops,
+    );
   };
-  const head = html("tr", {}, ["Slot", ...shown.map((column) => column[1])].map((text) => html("th", {}, [text])));
+  const head = html(
+    "tr",
+    {},
+    ["Slot", ...shown.map((column) => column[1])].map((text) => html("th", {}, [text])),
+  );
   const lines = range(Math.min(ii, MAX_TABLE_LINES)).map((slot) =>
     html("tr", {}, [html("th", {}, [String(slot)]), ...shown.map(([key]) => cell(slot, key))]),
   );
   const isCut = lines.length < ii || shown.length < columns.length;
   const note = `${lines.length} of ${ii} slots and ${shown.length} of ${columns.length} columns are shown.`;
-  return [html("div", { class: "wide" }, [html("table", { class: "grid" }, [head, ...lines])]), html("p", { class: "note" }, isCut ? [note] : [])];
+  return [
+    html("div", { class: "wide" }, [html("table", { class: "grid" }, [head, ...lines])]),
+    html("p", { class: "note" }, isCut ? [note] : []),
+  ];
 }
 
 /** @type {(graph: Graph, times: number[], ii: number) => Child[]} */
@@ -84,7 +102,9 @@ function reservationTable(graph, times, ii) {
   /** @type {[number, number, number, number][]} */
   const entries = times.flatMap((time, op) =>
     graph.classes[graph.ops[op][1]][1].flatMap(([resource, start, cycles, units]) =>
-      range(cycles).map((cycle) => /** @type {[number, number, number, number]} */ ([(time + start + cycle) % ii, resource, op, units])),
+      range(cycles).map(
+        (cycle) => /** @type {[number, number, number, number]} */ ([(time + start + cycle) % ii, resource, op, units]),
+      ),
     ),
   );
   const used = [...new Set(entries.map((entry) => entry[1]))].sort((a, b) => a - b);
@@ -109,7 +129,9 @@ function viewParts(graph, { times, attempts }, ii) {
     parts.push(part("Source", [html("pre", {}, [numbered.join("\n")])]));
   }
   if (attempts.length > 0) {
-    const items = attempts.map(([first, last, why]) => html("li", {}, [`II ${first}${last > first ? ` to ${last}` : ""}: ${why}`]));
+    const items = attempts.map(([first, last, why]) =>
+      html("li", {}, [`II ${first}${last > first ? ` to ${last}` : ""}: ${why}`]),
+    );
     parts.push(part("IIs with no schedule", [html("ul", {}, items)]));
   }
   if (times) {
@@ -122,7 +144,12 @@ function viewParts(graph, { times, attempts }, ii) {
 
 /** @type {(row: Row, facts: string, rowsInChunk: number) => Promise<void>} */
 async function showLoop(row, facts, rowsInChunk) {
-  const parts = [html("h2", {}, [row.name]), html("p", { class: "note" }, [row.file]), html("p", {}, [facts]), html("p", {}, [row.reason])];
+  const parts = [
+    html("h2", {}, [row.name]),
+    html("p", { class: "note" }, [row.file]),
+    html("p", {}, [facts]),
+    html("p", {}, [row.reason]),
+  ];
   if (row.view !== null) {
     const chunk = await loadChunk(Math.floor(row.view / rowsInChunk));
     const view = chunk?.schedules[row.view % rowsInChunk];

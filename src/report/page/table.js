@@ -11,10 +11,22 @@ const ROWS_DRAWN = 80;
 
 /** @type {Column[]} */
 const COLUMNS = [
-  ["name", "Loop", 20], ["machine", "Machine", 14], ["policy", "Policy", 12], ["rate", "Rate", 5],
-  ["scheduler", "Scheduler", 12], ["seed", "Seed", 5], ["status", "Status", 7], ["ops", "Ops", 5],
-  ["bound", "Bound", 6], ["ii", "II", 4], ["gap", "Gap", 5], ["stages", "Stages", 7], ["live", "Live", 5],
-  ["cost", "Cost", 6], ["time", "Time µs", 8], ["bottleneck", "Bottleneck", 10],
+  ["name", "Loop", 20],
+  ["machine", "Machine", 14],
+  ["policy", "Policy", 12],
+  ["rate", "Rate", 5],
+  ["scheduler", "Scheduler", 12],
+  ["seed", "Seed", 5],
+  ["status", "Status", 7],
+  ["ops", "Ops", 5],
+  ["bound", "Bound", 6],
+  ["ii", "II", 4],
+  ["gap", "Gap", 5],
+  ["stages", "Stages", 7],
+  ["live", "Live", 5],
+  ["cost", "Cost", 6],
+  ["time", "Time µs", 8],
+  ["bottleneck", "Bottleneck", 10],
 ];
 
 /** @type {[rowsInChunk: number, total: number, texts: string[], rows: [number[], string, (number | null)[], (number | null)[]][]]} */
@@ -24,7 +36,27 @@ const [rowsInChunk, total, texts, packed] = JSON.parse(find("#data").textContent
 const allRows = packed.map(([named, status, [rate, seed, ops, bound, ii, stages, live], [cost, time, view]]) => {
   const [name, file, machine, policy, scheduler, reason, bottleneck] = named.map((position) => texts[position]);
   const gap = ii === null || bound === null ? null : ii - bound;
-  return { name, file, machine, policy, scheduler, reason, bottleneck, status, rate, seed, ops, bound, ii, stages, live, cost, time, view, gap };
+  return {
+    name,
+    file,
+    machine,
+    policy,
+    scheduler,
+    reason,
+    bottleneck,
+    status,
+    rate,
+    seed,
+    ops,
+    bound,
+    ii,
+    stages,
+    live,
+    cost,
+    time,
+    view,
+    gap,
+  };
 });
 const columns = COLUMNS.filter(([field]) => allRows.some((row) => row[field] !== null && row[field] !== ""));
 const filterBox = /** @type {HTMLInputElement} */ (find("#filter"));
@@ -44,7 +76,9 @@ const alignment = (field) => (typeof allRows[0][field] === "string" ? "" : "figu
 /** @param {Row} row */
 function line(row) {
   const cells = columns.map(([field]) =>
-    html("td", { class: field === "status" ? `status-${row.status}` : alignment(field), title: spell(row, field) }, [spell(row, field)]),
+    html("td", { class: field === "status" ? `status-${row.status}` : alignment(field), title: spell(row, field) }, [
+      spell(row, field),
+    ]),
   );
   const element = html("tr", { tabindex: 0 }, cells);
   element.onclick = () => {
@@ -59,7 +93,10 @@ let firstDrawn = -1;
 
 function drawRows() {
   // Moving in blocks keeps the focus on a line while it scrolls into sight.
-  const first = Math.max(0, Math.min(shownRows.length - ROWS_DRAWN, 16 * Math.floor(find("#scroller").scrollTop / ROW_HEIGHT / 16) - 8));
+  const first = Math.max(
+    0,
+    Math.min(shownRows.length - ROWS_DRAWN, 16 * Math.floor(find("#scroller").scrollTop / ROW_HEIGHT / 16) - 8),
+  );
   if (first === firstDrawn) return;
   firstDrawn = first;
   const lines = shownRows.slice(first, first + ROWS_DRAWN).map(line);
@@ -84,7 +121,9 @@ function matcher(term) {
   const holders = new Set(texts.filter((text) => text.toLowerCase().includes(term)));
   return (row) =>
     row.status.includes(term) ||
-    [row.name, row.file, row.machine, row.policy, row.scheduler, row.reason, row.bottleneck].some((text) => holders.has(text));
+    [row.name, row.file, row.machine, row.policy, row.scheduler, row.reason, row.bottleneck].some((text) =>
+      holders.has(text),
+    );
 }
 
 function applyFilter() {
