@@ -8,7 +8,7 @@ use super::priority::Queue;
 use super::windows::{Reach, Windows};
 use super::{Instance, Priority, Scheduler, Search};
 use crate::problem::Direction::{Backward, Forward};
-use crate::problem::{OpId, Times};
+use crate::problem::Times;
 
 /// Fixes the ops that use resources one by one, each as early as the system and the resources allow.
 #[derive(Clone, Copy, Debug, PartialEq)]

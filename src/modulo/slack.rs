@@ -70,7 +70,8 @@ impl<'i> Attempt<'i> {
             let waiting = self.halvings.indices().filter(|&op| self.placement.time(op).is_none());
             let urgency = |&op: &OpId| {
                 let (earliest, latest) = self.windows.window(op);
-                ((4 * (latest - earliest)) >> self.halvings[op], latest)
+                // The paper's machine has no op without resources. Such an op always fits, so it waits for the others.
+                (!self.placement.is_constrained(op), (4 * (latest - earliest)) >> self.halvings[op], latest)
             };
             let Some(op) = waiting.min_by_key(urgency) else { break };
             let (earliest, latest) = self.windows.window(op);

@@ -31,7 +31,7 @@ impl Limits {
 
     /// Whether a schedule is within the limits.
     pub fn admit(&self, problem: &Problem, schedule: &Schedule) -> bool {
-        let by_file = (!self.registers.is_empty()).then(|| schedule.max_live_by_file(problem)).unwrap_or_default();
+        let by_file = if self.registers.is_empty() { Default::default() } else { schedule.max_live_by_file(problem) };
         let live =
             |file: Option<_>| file.map_or_else(|| schedule.max_live(problem), |file: RegisterFileId| by_file[file]);
         self.registers.iter().all(|&(file, limit)| live(file) <= limit.into())
