@@ -111,8 +111,8 @@ impl<'m> Outer<'_, '_, 'm> {
         let (first, ops) = (self.trials.all.len(), self.trials.all[self.base].lowered.ops.len());
         let (trips, rivals_from) = (assumed_trips(nest, self.trials.policy), if must_jam { first } else { 0 });
         // The rolled form of each version so far, from which the next is extrapolated.
-        let mut rolled = vec![self.base];
-        // LLVM's choice is always among them, so that `auto` is never much worse than it.
+        let (mut rolled, mut is_stuck) = (vec![self.base], false);
+        // LLVM's choice is always searched in full, so that `auto` is never much worse than it.
         let by_llvm = llvm::jam_factor(self.prepared, nest, self.id, must_jam).ok();
         let factors: BTreeSet<u32> = FACTORS.into_iter().chain(by_llvm).collect();
         for factor in
@@ -122,20 +122,27 @@ impl<'m> Outer<'_, '_, 'm> {
                 self.trials.remarks.push(format!("not jammed by {factor} or more: {obstacle}"));
                 break;
             }
-            let is_hopeful =
-                self.trials.to_beat(rivals_from).is_none_or(|rival| self.extrapolate(&rolled, trips, factor) < rival);
+            let is_hopeful = !is_stuck
+                && self
+                    .trials
+                    .to_beat(rivals_from)
+                    .is_none_or(|rival| self.extrapolate(&rolled, trips, factor) < rival);
             if is_hopeful || by_llvm == Some(factor) {
                 let version = self.version(nest, self.prepared, factor, None);
+                let rivals_from = if by_llvm == Some(factor) { self.trials.all.len() } else { rivals_from };
                 let Some(index) = self.try_version(version, Role::Optional, rivals_from) else { break };
                 rolled.push(index);
-                if self.trials.all[index].outcome == Err(Verdict::Unscheduled) {
-                    break;
-                }
+                is_stuck |= self.trials.all[index].outcome == Err(Verdict::Unscheduled);
             }
         }
         if must_jam && self.trials.choose(self.trials.allowed(first)).is_some() {
             self.trials.all[..first].iter_mut().for_each(|trial| trial.role = Role::Reference);
         }
+        self.try_pairs(first, ops);
+    }
+
+    /// Tries jamming two outer loops, if one of the candidates from `first` on, which jam one, is the best so far.
+    fn try_pairs(&mut self, first: usize, ops: usize) {
         // A second loop is worth jamming for the loads that it shares, or for the overheads.
         let best =
             self.trials.choose(self.trials.allowed(0)).filter(|&best| best >= first).map(|best| &self.trials.all[best]);

@@ -11,6 +11,7 @@
 mod display;
 mod invariant;
 mod prune;
+mod recall;
 
 use std::sync::Arc;
 

@@ -8,7 +8,7 @@ use super::{
 };
 
 /// Something that looks at, or renames, each reference.
-trait Visitor {
+pub(super) trait Visitor {
     fn invariant(&mut self, id: &mut InvariantId);
     fn node(&mut self, id: &mut NodeId);
     fn carried(&mut self, id: &mut CarriedId);
@@ -80,7 +80,7 @@ trait Visitor {
 }
 
 #[derive(Clone, Copy)]
-enum Entity {
+pub(super) enum Entity {
     Invariant(InvariantId),
     Node(NodeId),
     Carried(CarriedId),

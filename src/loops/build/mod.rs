@@ -49,6 +49,9 @@ impl Survey<'_> {
         let entry = entry::Entry::new(self, &mut graph, recipe)?;
         let mut body = flatten::flatten(self, &paths, &reuse, entry, graph, recipe);
         body.prune();
+        if recipe.reuse_distance > 0 && body.recall_results() {
+            body.prune();
+        }
         Ok(body)
     }
 }
