@@ -24,7 +24,7 @@ impl Default for Ims {
 impl Scheduler for Ims {
     fn run(&self, search: &mut Search) {
         let instance = search.instance;
-        let budget = search.placements(self.budget_ratio);
+        let budget = search.placements(self.budget_ratio, instance.graph.op_count());
         search.ascend(|ii| self.attempt(instance, ii, budget).into());
     }
 }

@@ -75,6 +75,14 @@ impl<'p> Instance<'p> {
         self.res_mii.ii.max(self.rec_mii.ii) as u32
     }
 
+    /// How many ops use a resource.
+    pub fn resource_users(&self) -> usize {
+        self.classes()
+            .filter(|(_, class)| !class.table.uses.is_empty())
+            .map(|(id, _)| self.demand.ops[id] as usize)
+            .sum()
+    }
+
     /// The classes that have ops.
     pub fn classes(&self) -> impl Iterator<Item = (ClassId, &'p Class)> {
         self.problem.classes.iter_enumerated().filter(|&(id, _)| self.demand.ops[id] > 0)

@@ -13,7 +13,7 @@ use crate::problem::Times;
 /// Fixes the ops that use resources one by one, each as early as the system and the resources allow.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sdc {
-    /// Placements allowed at one II, for each op.
+    /// Placements allowed at one II, for each op that uses a resource.
     pub budget_ratio: f64,
     /// Which op goes next.
     pub priority: Priority,
@@ -27,7 +27,8 @@ impl Default for Sdc {
 
 impl Scheduler for Sdc {
     fn run(&self, search: &mut Search) {
-        let (instance, budget) = (search.instance, search.placements(self.budget_ratio));
+        let (instance, budget) =
+            (search.instance, search.placements(self.budget_ratio, search.instance.resource_users()));
         search.ascend(|ii| self.attempt(instance, ii, budget).into());
     }
 }

@@ -122,9 +122,8 @@ impl<'i> Search<'i> {
         ((work * self.options.effort) as u64).max(1)
     }
 
-    /// `ratio` placements for each op, scaled by the effort, and at least one each.
-    pub fn placements(&self, ratio: f64) -> u64 {
-        let ops = self.instance.graph.op_count();
+    /// `ratio` placements for each of `ops` ops, scaled by the effort, and at least one each.
+    pub fn placements(&self, ratio: f64, ops: usize) -> u64 {
         self.budget(ratio * ops as f64).max(ops as u64)
     }
 

@@ -12,7 +12,7 @@ use crate::resources::ResourceId;
 /// Takes the op with the least slack, places it early or late to keep lifetimes short, and ejects what is in the way.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slack {
-    /// Placements allowed at one II, for each op.
+    /// Placements allowed at one II, for each op that uses a resource.
     pub budget_ratio: f64,
 }
 
@@ -24,7 +24,8 @@ impl Default for Slack {
 
 impl Scheduler for Slack {
     fn run(&self, search: &mut Search) {
-        let (instance, budget) = (search.instance, search.placements(self.budget_ratio));
+        let (instance, users) = (search.instance, search.instance.resource_users());
+        let budget = search.placements(self.budget_ratio, users) + (instance.graph.op_count() - users) as u64;
         let mut ii = search.first_ii();
         while search.wants(ii) && !search.is_out_of_time() {
             if search.skips(ii) {

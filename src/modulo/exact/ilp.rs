@@ -11,7 +11,9 @@ use crate::mii::Link;
 use crate::modulo::{Scheduler, Search};
 
 /// The most coefficients. The node limit does not bound the simplex steps within a node, so this does.
-const MAX_SIZE: usize = 200_000;
+const MAX_SIZE: usize = 50_000;
+/// A node of a program with more coefficients than this counts as several.
+const NODE_SIZE: usize = 2_000;
 
 /// Decides each II by branch and bound. Lifetimes and length are left as they fall.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +57,8 @@ fn solve(model: &Model, nodes: u64) -> Option<Answer> {
     let by_links: usize =
         model.links.iter().map(|link| slots_of(link.from) * (slots_of(link.from) + slots_of(link.to)) / 2).sum();
     let by_values: usize = model.pressures.iter().map(|pressure| pressure.values.len() * ii as usize).sum();
-    if by_links + (by_values + 4 * model.variables.len()) * ii as usize > MAX_SIZE {
+    let size = by_links + (by_values + 4 * model.variables.len()) * ii as usize;
+    if size > MAX_SIZE {
         return None;
     }
     let mut variables = ProblemVariables::new();
@@ -77,7 +80,7 @@ fn solve(model: &Model, nodes: u64) -> Option<Answer> {
         program.add_constraint(constraint);
     }
     let mut options = microlp::SolveOptions::default();
-    options.node_limit = Some(nodes);
+    options.node_limit = Some(nodes.div_ceil(size.div_ceil(NODE_SIZE).max(1) as u64));
     Some(match program.as_inner().solve_with(options).map(microlp::SolveOutcome::into_solution) {
         Ok(Ok(solution)) => {
             Answer::Solved(times(&unknowns, solution.iter().map(|(_, value)| value.round() as i32), ii))
