@@ -2,6 +2,7 @@
 
 use thiserror::Error;
 
+use super::in_order::InOrder;
 use super::{Allocation, Cost, Pipeline, Shape};
 use crate::lower::{File, Lowered};
 use crate::modulo::{self, Attempt, Failure, Options, Outcome, ScheduleError, Scheduler, Status};
@@ -12,6 +13,10 @@ use crate::resources::Machine;
 const SPARE_EIGHTHS: [u32; 3] = [1, 2, 4];
 /// The most effort that goes into each schedule while the versions are compared.
 const QUICK: f64 = 0.01;
+/// A throttled loop of more ops is scheduled in program order.
+const LONG: usize = 256;
+/// For a loop of more ops that has to spill, no search gains enough on program order to be worth its time.
+const HUGE: usize = 2_048;
 /// How often a limit is lowered because allocation needed more registers than there were values alive.
 const TIGHTENINGS: u32 = 4;
 /// The most instructions in one loop's code.
@@ -53,7 +58,11 @@ pub fn pipeline(
     let quick = Fitter { options: Options { effort: options.effort.min(QUICK), ..options.clone() }, ..thorough };
     // Where not even program order fits, a proof that ignores the limits is unlikely to be of use.
     let is_cramped = !lowered.fits_in_order();
-    let fitted = match if is_cramped { &quick } else { &thorough }.without_limits(lowered)? {
+    if is_cramped && lowered.ops.len() > HUGE {
+    let fitted = Fitter { scheduler: &InOrder, ..quick }.compare_versions(lowered, is_cramped)?;
+    return refuse_huge(fitted.map_err(PipelineError::Unfitted)?);
+}
+let fitted = match if is_cramped { &quick } else { &thorough }.without_limits(lowered)? {
         Tried::Fits(pipeline) if !is_cramped || pipeline.outcome.status() == Status::Optimal => {
             return refuse_huge(pipeline);
         }
@@ -144,10 +153,11 @@ impl Fitter<'_> {
 
     /// Schedules under edges that keep the values alive within the limits, less what allocation turns out to waste.
     fn throttled(&self, lowered: &Lowered) -> Result<Option<Box<Pipeline>>, ScheduleError> {
-        let mut margins = [0; File::ALL.len()];
+        let scheduler = if lowered.ops.len() > LONG { &InOrder } else { self.scheduler };
+let (fitter, mut margins) = (Fitter { scheduler, ..self.up_to(None) }, [0; File::ALL.len()]);
         for _ in 0..=TIGHTENINGS {
             let Some(throttled) = lowered.throttled(|file| margins[file as usize]) else { break };
-            match self.without_limits(throttled)? {
+            match fitter.without_limits(throttled)? {
                 Tried::Fits(pipeline) => return Ok(Some(pipeline)),
                 Tried::Fails(_) => break,
                 Tried::Overflows(over) => over

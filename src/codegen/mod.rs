@@ -9,6 +9,7 @@ mod code;
 mod cost;
 mod estimate;
 mod fit;
+mod in_order;
 mod listing;
 
 mod shape;
