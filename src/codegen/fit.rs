@@ -59,10 +59,10 @@ pub fn pipeline(
     // Where not even program order fits, a proof that ignores the limits is unlikely to be of use.
     let is_cramped = !lowered.fits_in_order();
     if is_cramped && lowered.ops.len() > HUGE {
-    let fitted = Fitter { scheduler: &InOrder, ..quick }.compare_versions(lowered, is_cramped)?;
-    return refuse_huge(fitted.map_err(PipelineError::Unfitted)?);
-}
-let fitted = match if is_cramped { &quick } else { &thorough }.without_limits(lowered)? {
+        let fitted = Fitter { scheduler: &InOrder, ..quick }.compare_versions(lowered, is_cramped)?;
+        return refuse_huge(fitted.map_err(PipelineError::Unfitted)?);
+    }
+    let fitted = match if is_cramped { &quick } else { &thorough }.without_limits(lowered)? {
         Tried::Fits(pipeline) if !is_cramped || pipeline.outcome.status() == Status::Optimal => {
             return refuse_huge(pipeline);
         }
@@ -154,7 +154,7 @@ impl Fitter<'_> {
     /// Schedules under edges that keep the values alive within the limits, less what allocation turns out to waste.
     fn throttled(&self, lowered: &Lowered) -> Result<Option<Box<Pipeline>>, ScheduleError> {
         let scheduler = if lowered.ops.len() > LONG { &InOrder } else { self.scheduler };
-let (fitter, mut margins) = (Fitter { scheduler, ..self.up_to(None) }, [0; File::ALL.len()]);
+        let (fitter, mut margins) = (Fitter { scheduler, ..self.up_to(None) }, [0; File::ALL.len()]);
         for _ in 0..=TIGHTENINGS {
             let Some(throttled) = lowered.throttled(|file| margins[file as usize]) else { break };
             match fitter.without_limits(throttled)? {

@@ -27,7 +27,8 @@ impl Scheduler for InOrder {
 fn place(instance: &Instance, ii: u32) -> Option<Times> {
     let (graph, ops) = (&instance.graph, &instance.problem.ops);
     let (mut table, mut times): (_, Times) = (ModuloTable::new(instance, ii), index_vec![0; ops.len()]);
-    let ready = |times: &Times, op| graph.predecessors(op).iter().map(|arc| times[arc.op] + arc.gap(ii)).fold(0, Cycle::max);
+    let ready =
+        |times: &Times, op| graph.predecessors(op).iter().map(|arc| times[arc.op] + arc.gap(ii)).fold(0, Cycle::max);
     for (id, op) in ops.iter_enumerated() {
         let earliest = ready(&times, id);
         times[id] = table.first_fit(op.class, earliest, earliest + Cycle::from(ii) - 1, Direction::Forward)?;
