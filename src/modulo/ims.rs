@@ -17,7 +17,7 @@ pub struct Ims {
 
 impl Default for Ims {
     fn default() -> Self {
-        Self { budget_ratio: 6.0, priority: Priority::Height }
+        Self { budget_ratio: 16.0, priority: Priority::Height }
     }
 }
 

@@ -6,8 +6,9 @@ use std::time::Instant;
 use super::{Attempt, Failure, Instance, Options, Proof};
 use crate::problem::{Schedule, Times, check_limits};
 
-/// The most IIs that [`Search::ascend`] tries.
-const MAX_ATTEMPTS: u32 = 1_000;
+/// How many IIs [`Search::ascend`] tries at most, for a large loop and for a small one.
+const FEWEST_ATTEMPTS: usize = 200;
+const MOST_ATTEMPTS: usize = 1_000;
 
 /// What came of trying one II.
 #[derive(Clone, Debug)]
@@ -58,7 +59,8 @@ impl<'i> Search<'i> {
 
     /// Like [`Self::ascend`], but `attempt` can give up on this and all larger IIs by returning `None`.
     pub fn ascend_until(&mut self, mut attempt: impl FnMut(u32) -> Option<Verdict>) {
-        let (mut ii, mut attempts_left) = (self.first_ii(), MAX_ATTEMPTS);
+        let (mut ii, mut attempts_left) =
+            (self.first_ii(), (200_000 / self.instance.graph.op_count()).clamp(FEWEST_ATTEMPTS, MOST_ATTEMPTS));
         while attempts_left > 0 && self.wants(ii) && !self.is_out_of_time() {
             if !self.skips(ii) {
                 attempts_left -= 1;

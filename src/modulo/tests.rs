@@ -259,7 +259,7 @@ fn a_wrong_answer_never_gets_out() {
 fn parameters_are_read_and_mistakes_named() {
     let problem = random_problem(6, 30);
     let times = |spec| run(&problem, spec, &Options::default()).schedule;
-    assert_eq!(times("IMS: budget=6 :priority=height"), times("ims"));
+    assert_eq!(times("IMS: budget=16 :priority=height"), times("ims"));
     assert_ne!(times("ims:priority=random:seed=1"), times("ims:priority=random:seed=2"));
     for (spec, fault) in
         [("imz", "choose from"), ("ims:budjet=2", "budjet"), ("ims:budget=0", "at least 1"), ("swing:order=x", "`x`")]

@@ -65,7 +65,9 @@ fn values_that_are_needed_again_stay_in_registers() {
         "void f(int *restrict y, int *x, int n) { for (int i = 0; i < n; i++) y[i] = x[i] + x[i + 1] + x[i + 3]; }",
     );
     assert_eq!(count(&stencil, "load"), 1, "{stencil:?}");
-    let squares = body_of("void f(int *restrict y, int *x, int n) { for (int i = 0; i < n; i++) y[i] = x[i] * x[i] ^ x[i + 1] * x[i + 1]; }");
+    let squares = body_of(
+        "void f(int *restrict y, int *x, int n) { for (int i = 0; i < n; i++) y[i] = x[i] * x[i] ^ x[i + 1] * x[i + 1]; }",
+    );
     assert_eq!([count(&squares, "load"), count(&squares, "mul")], [1, 1], "{squares:?}");
     let recurrence = body_of("void f(int *x, int n) { for (int i = 0; i < n; i++) x[i + 2] = x[i] * 3; }");
     assert_eq!(count(&recurrence, "load"), 0, "{recurrence:?}");

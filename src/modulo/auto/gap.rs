@@ -36,17 +36,17 @@ pub fn close(search: &mut Search, limits: &Limits) {
     let ops = original.graph.op_count() as u64;
     let budget = search.budget(if limits.registers.is_empty() { BUDGET } else { BUDGET_UNDER_REGISTER_LIMIT });
     let turn = (FIRST_TURN * ops * ops).min(budget / 16).clamp(1, LONGEST_TURN);
-    let energy = energy_bound(original.problem, &original.graph, original.mii(), budget / 2);
-    let spent = energy.as_ref().map_or(0, |energy| energy.work);
-    let (witness, problem, graph) =
-        energy.map_or((None, None, None), |e| (Some(e.witness), Some(e.strengthened), Some(e.graph)));
-    let strengthened = problem.as_ref().zip(graph).map(|(problem, graph)| original.strengthened(problem, graph));
-    if let Some(witness) = witness.filter(|witness| witness.bound.ii > original.mii().into()) {
-        let last = (witness.bound.ii - 1).min(original.largest_ii().into()) as u32;
-        search.fail(original.mii()..=last, Failure::Impossible(Proof::Energy(witness.into())));
+    let (problem, instance_with_edges);
+    let (mut instance, mut spent) = (original, 0);
+    if let Some(energy) = energy_bound(original.problem, &original.graph, original.mii(), budget / 2) {
+        let last_refuted = (energy.witness.bound.ii - 1).min(original.largest_ii().into()) as u32;
+        search.fail(original.mii()..=last_refuted, Failure::Impossible(Proof::Energy(energy.witness.into())));
+        problem = energy.strengthened;
+        instance_with_edges = original.strengthened(&problem, energy.graph);
+        (instance, spent) = (&instance_with_edges, energy.work);
     }
-    let (instance, contests) = (strengthened.as_ref().unwrap_or(original), BTreeMap::new());
-    let mut gap = Gap { is_monotone: is_monotone(original), search, instance, limits, contests, turn, budget, spent };
+    let (is_monotone, contests) = (is_monotone(original), BTreeMap::new());
+    let mut gap = Gap { search, instance, limits, is_monotone, contests, turn, budget, spent };
     gap.climb();
     gap.find_any();
     gap.narrow();

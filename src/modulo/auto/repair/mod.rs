@@ -2,20 +2,19 @@
 //!
 //! A constraint that no move mends without doing more harm gains weight, until mending it pays.
 
+mod moves;
+
 use fastrand::Rng;
 use smallvec::SmallVec;
 
 use crate::modulo::exact::{Model, Pressure};
 use crate::problem::Groups;
+use moves::Move;
 
 /// The most slots times resources.
 const MAX_CELLS: usize = 1 << 20;
-/// Above this II, the first move that helps is taken without a look at the rest.
-const LONG_II: i32 = 128;
 /// All weights are halved after this many steps for each variable.
 const HALF_LIFE: u64 = 5;
-/// How far past the edge of its window a move may take a variable.
-const REACH: i32 = 2;
 /// How many live values are considered for one move that frees a register.
 const SAMPLED_VALUES: usize = 3;
 
@@ -145,19 +144,15 @@ impl Repair {
 
     fn mend(&mut self, constraint: usize) {
         self.steps += 1;
-        let mut best = (i64::MAX, 0, 0);
+        let mut best = Move::NONE;
         self.sample_live_values(constraint);
         for party in 0..self.parties[constraint].len() {
             let variable = self.parties[constraint][party] as usize;
-            if self.steps - self.moved_at[variable] > 1 {
-                let (change, time) = self.best_move(variable);
-                best = best.min((change, variable, time));
-                if change < 0 && self.ii > LONG_II {
-                    break;
-                }
+            if self.steps - self.moved_at[variable] > 1 && !self.is_good_enough(best) {
+                best = best.min(self.best_move(variable));
             }
         }
-        let (change, variable, time) = (best.0 >> 8, best.1, best.2);
+        let Move { change, variable, time, .. } = best;
         if self.steps.is_multiple_of(HALF_LIFE * self.times.len() as u64) {
             self.weights.iter_mut().for_each(|weight| *weight = (*weight + 1) / 2);
         }
@@ -169,73 +164,6 @@ impl Repair {
             self.put(variable, time);
             self.moved_at[variable] = self.steps;
         }
-    }
-
-    /// The best other time for a variable, and the change in cost above eight random bits.
-    fn best_move(&mut self, variable: usize) -> (i64, i32) {
-        let (now, ties, holds) = (self.times[variable], &self.ties[variable], &self.holds[variable]);
-        let (mut early, mut late) = (i32::MIN / 4, i32::MAX / 4);
-        for tie in ties {
-            let edge = self.times[tie.other as usize] + tie.sign * tie.gap;
-            if tie.sign > 0 { early = early.max(edge) } else { late = late.min(edge) }
-        }
-        let mut first = early.min(late).min(now) - REACH;
-        let mut last = late.max(early).max(now) + REACH;
-        if last - first >= self.ii + 2 * REACH {
-            first = (now - self.ii / 2).clamp(first, last - self.ii - 2 * REACH + 1);
-            last = now.max(first + self.ii - 1 + if ties.is_empty() { 0 } else { 2 * REACH });
-        }
-        self.live_costs.clear();
-        self.live_costs.resize((last - first + 1) as usize, 0);
-        for &(base, sign) in &self.lifetimes[variable] {
-            let step = |cycle: i32, change: i32| {
-                let cell = (base + cycle.rem_euclid(self.ii) as u32) as usize;
-                i64::from((self.excess[cell] + change).max(0) - self.excess[cell].max(0))
-                    * i64::from(self.weights[cell])
-            };
-            let (sooner, later) = self.live_costs.split_at_mut((now - first) as usize);
-            accumulate(later[1..].iter_mut(), (now..).map(|cycle| step(cycle, sign)));
-            accumulate(sooner.iter_mut().rev(), (first..now).rev().map(|cycle| step(cycle, -sign)));
-            self.work += 4 * self.live_costs.len() as u64;
-        }
-        let own = now.rem_euclid(self.ii) as u32;
-        holds.iter().for_each(|hold| self.excess[cell(hold, own, self.ii)] -= hold.units);
-        let mut work = 30 + 2 * ties.len();
-        let mut cost = |time: i32, slot: u32| {
-            let mut cost = self.live_costs[(time - first) as usize];
-            for hold in holds {
-                let cell = cell(hold, slot, self.ii);
-                cost +=
-                    i64::from((self.excess[cell] + hold.units).clamp(0, hold.units)) * i64::from(self.weights[cell]);
-            }
-            work += 3 + holds.len();
-            if time < early || time > late {
-                work += ties.len();
-                for tie in ties {
-                    let short = tie.gap - tie.sign * (time - self.times[tie.other as usize]);
-                    cost += i64::from(short.max(0)) * i64::from(self.weights[tie.constraint as usize]);
-                }
-            }
-            cost
-        };
-        let (current, mut best) = (cost(now, own), (i64::MAX, now));
-        let split = if self.ii > LONG_II { self.random.i32(first..=last) } else { first };
-        'scan: for times in [split..last + 1, first..split] {
-            let mut slot = times.start.rem_euclid(self.ii) as u32;
-            for time in times {
-                let change = cost(time, slot) - current;
-                if time != now && change <= best.0 >> 8 {
-                    best = best.min((change << 8 | i64::from(self.random.u8(..)), time));
-                    if change < 0 && self.ii > LONG_II {
-                        break 'scan;
-                    }
-                }
-                slot = if slot + 1 == self.ii as u32 { 0 } else { slot + 1 };
-            }
-        }
-        holds.iter().for_each(|hold| self.excess[cell(hold, own, self.ii)] += hold.units);
-        self.work += work as u64;
-        best
     }
 
     /// If the constraint is a register file's, makes a few of the values alive in its slot its parties.
@@ -302,13 +230,4 @@ impl Repair {
 fn cell(hold: &Hold, slot: u32, ii: i32) -> usize {
     let slot = slot + hold.offset;
     (hold.base + slot.min(slot.wrapping_sub(ii as u32))) as usize
-}
-
-/// Adds the running sum of `steps` to `costs`.
-fn accumulate<'c>(costs: impl Iterator<Item = &'c mut i64>, steps: impl Iterator<Item = i64>) {
-    let mut sum = 0;
-    for (cost, step) in costs.zip(steps) {
-        sum += step;
-        *cost += sum;
-    }
 }
