@@ -11,7 +11,7 @@ pub enum Sign {
     Unsigned,
 }
 
-/// The integers `lo..=hi`. An end whose magnitude reaches [`Interval::INFINITE`] is unbounded.
+/// The integers `lo..=hi`. An end whose magnitude reaches `INFINITE` is unbounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
     /// The least member.
