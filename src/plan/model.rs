@@ -102,7 +102,10 @@ impl Model {
 
     /// The same with every failure rate multiplied.
     pub fn with_rates_times(&self, factor: f64) -> Model {
-        Model { detours: self.detours.iter().map(|&(rate, cycles)| (rate * factor, cycles)).collect(), ..self.clone() }
+        Model {
+            detours: self.detours.iter().map(|&(rate, cycles)| ((rate * factor).min(1.0), cycles)).collect(),
+            ..self.clone()
+        }
     }
 
     /// The same loop with passes of `unroll` iterations.

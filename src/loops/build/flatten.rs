@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::accesses::Accesses;
@@ -13,7 +13,7 @@ use super::reuse::Reuse;
 use super::{Recipe, Splitting};
 use crate::ir::{Op, Opcode, Type, ValueId};
 use crate::loops::Survey;
-use crate::loops::body::{Body, CarriedId, Check, Count, NodeKind, Operand};
+use crate::loops::body::{Body, CarriedId, Check, Count, NodeId, NodeKind, Operand};
 use crate::loops::reduction::{Reduction, identity};
 use crate::scev::{Emit, Scev, View};
 
@@ -32,8 +32,8 @@ pub struct Flattener<'a, 's> {
     values: FxHashMap<ValueId, Operand>,
     /// The condition under which each stop runs in that iteration, unless it always does.
     predicates: FxHashMap<StopId, Operand>,
-    /// The conditions that a check has already settled, each under its predicate.
-    checked: FxHashSet<(Option<Operand>, Operand)>,
+    /// The conditions that are settled, each under its predicate: by which check, and the last iteration to ask.
+    checked: FxHashMap<(Option<Operand>, Operand), (NodeId, u32)>,
 }
 
 pub fn flatten<'s>(
@@ -220,7 +220,16 @@ impl Flattener<'_, '_> {
     fn check(&mut self, id: StopId, position: usize, bet: Bet, predicate: Option<Operand>) {
         let tested = self.operand(bet.condition);
         let holds = self.graph.equals(tested, bet.expected);
-        if self.checked.contains(&(None, holds)) || !self.checked.insert((predicate, holds)) {
+        let failure_rate = bet.failure_rate.unwrap_or(0.0) * self.paths[id].frequency;
+        let key = (predicate.filter(|_| !self.checked.contains_key(&(None, holds))), holds);
+        if let Some((node, copy)) = self.checked.get_mut(&key) {
+            // One check that stands for several iterations fails in a greater share of the passes: the odds add up.
+            if std::mem::replace(copy, self.copy) != self.copy
+                && let NodeKind::Check(check) = &mut self.graph.ops[*node].kind
+            {
+                let odds = |rate: f64| rate / (1.0 - rate).max(f64::EPSILON);
+                check.failure_rate = 1.0 - 1.0 / (1.0 + odds(check.failure_rate) + odds(failure_rate));
+            }
             return;
         }
         let (condition, expected) = match predicate {
@@ -231,12 +240,8 @@ impl Flattener<'_, '_> {
             }
         };
         let resume = self.side_exit(self.paths[id].block, position, bet);
-        let failure_rate = bet.failure_rate.unwrap_or(0.0) * self.paths[id].frequency;
-        self.graph.push(
-            NodeKind::Check(Box::new(Check { condition, expected, failure_rate, resume })),
-            Type::VOID,
-            None,
-            false,
-        );
+        let check = Box::new(Check { condition, expected, failure_rate, resume });
+        let node = self.graph.push(NodeKind::Check(check), Type::VOID, None, false);
+        self.checked.insert(key, (node, self.copy));
     }
 }
