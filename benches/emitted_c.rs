@@ -87,7 +87,7 @@ impl Call {
     ) -> Option<(u64, u32, u32)> {
         let (prepared, machine) = (Prepared::new(module, function.clone()), &target.machine);
         let plan = plan(&prepared, prepared.flow.loops.innermost_loops().next()?, "kernel", machine, policy).ok()?;
-        let pipelines = plan.pipelines(machine, &Auto::default(), &Options::default()).ok()?;
+        let pipelines = plan.pipelines(machine, &Auto, &Options::default()).ok()?;
         let run = Program::new(module, plan.function(), &pipelines, machine).run(&self.args, &mut self.memory.clone());
         Some((run.ok()?.cycles, plan.jam, plan.unroll))
     }

@@ -8,6 +8,7 @@ use modsched::driver::{self, Schedulers, Setting, Solver, Target};
 use modsched::frontend::c;
 use modsched::modulo::Options;
 use modsched::plan::Policy;
+use modsched::resources::Machine;
 
 use crate::native::{Input, Program, c_files};
 use crate::signature::entry_point;
@@ -86,6 +87,19 @@ fn traps_pass_their_own_drivers() {
 fn kernels_match_without_transformations() {
     let idle = check_emitted(&c_files("data/kernels"), ["vliw4", "auto", "off", "off", "cmov"], &STRICT);
     assert!(idle.len() <= 2, "{idle:?}");
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn kernels_match_on_every_machine() {
+    for machine in Machine::built_in_names() {
+        let idle = check_emitted(
+            &c_files("data/kernels"),
+            [machine, "auto", "auto", "auto", "auto"],
+            &[&STRICT[..], &SANITIZED].concat(),
+        );
+        println!("{machine}: no input reached the kernel of {idle:?}");
+    }
 }
 
 #[test]
