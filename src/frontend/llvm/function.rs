@@ -76,7 +76,7 @@ impl<'a> Reader<'_, 'a> {
     fn body(&mut self, body: &Body<'a>) -> Parsed<()> {
         let (mut statements, mut tokens) = (Statements::new(body.text, body.line), Vec::new());
         statements.next_into(&mut tokens);
-        if tokens.iter().any(|token| token.kind == Kind::Label) || tokens.last().is_none_or(|last| last.text != "{") {
+        if tokens.last().is_none_or(|last| last.text != "{") {
             return invalid("a function's first line must end in `{`");
         }
         self.header(Cursor(&tokens))?;
