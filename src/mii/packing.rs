@@ -9,8 +9,9 @@ use super::Demand;
 use crate::problem::Problem;
 use crate::resources::{ResourceId, Use};
 
-/// The most slots times resources of one search; its recursion is about as deep.
-const MAX_CELLS: usize = 2048;
+/// The most slots times resources, and the most ops, of one search. Together they bound its recursion.
+const MAX_CELLS: usize = 1024;
+const MAX_OPS: u32 = 1024;
 /// The most resources considered, the busiest first.
 const MAX_RESOURCES: usize = 6;
 
@@ -106,10 +107,13 @@ impl Packer {
         Self { ii, shapes, free, spare, overhang, dead_ends: FxHashSet::default(), key: Vec::new() }
     }
 
-    /// Whether the shapes can be packed; `None` if the budget runs out.
+    /// Whether the shapes can be packed; `None` if the budget runs out or the search is too large.
     fn fits(&mut self, budget: &mut u64) -> Option<bool> {
         if self.shapes.is_empty() {
             return Some(true);
+        }
+        if self.free.len() > MAX_CELLS || self.shapes.iter().map(|shape| shape.left).sum::<u32>() > MAX_OPS {
+            return None;
         }
         // Any packing can be turned until one op of the first shape starts in slot 0.
         if self.take(0, 0) { self.fill(0, 0, budget) } else { Some(false) }

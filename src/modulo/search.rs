@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use super::{Attempt, Failure, Instance, Options, Proof};
+use crate::problem::limits::MAX_TIME;
 use crate::problem::{Schedule, Times, check_limits};
 
 /// How many IIs [`Search::ascend`] tries at most, for a large loop and for a small one.
@@ -138,6 +139,9 @@ impl<'i> Search<'i> {
     fn offer(&mut self, ii: u32, mut times: Times) {
         let first = times.iter().copied().min().unwrap_or(0);
         times.iter_mut().for_each(|time| *time = time.saturating_sub(first));
+        if times.iter().any(|&time| time > MAX_TIME) {
+            return self.fail(ii..=ii, Failure::GaveUp);
+        }
         let schedule = Schedule { ii, times };
         match check_limits(self.instance.problem, &schedule) {
             Err(violation) => self.fail(ii..=ii, Failure::OverLimit(violation)),

@@ -233,6 +233,31 @@ fn a_feasible_ii_can_lie_below_an_infeasible_one() {
 }
 
 #[test]
+fn declared_bad_iis_do_not_hide_the_iis_below_them() {
+    let mut problem = Problem::new("bad");
+    let unit = problem.resources.push(Resource { name: "unit".into(), count: 1 });
+    let class = problem
+        .classes
+        .push(Class { bad_iis: (1..=9).collect(), ..Class::new("op", 1, [Use::at_issue(unit)].into_iter().collect()) });
+    problem.ops = index_vec![Op { name: "a".into(), class }, Op { name: "b".into(), class }];
+    assert_all_agree(&problem, 12, Some(10));
+}
+
+#[test]
+fn the_solvers_decline_what_is_too_large_to_encode() {
+    let mut problem = Problem::new("long");
+    let unit = problem.resources.push(Resource { name: "unit".into(), count: 1 });
+    let class = problem.classes.push(Class::new(
+        "op",
+        1,
+        [Use { cycles: 10_000, ..Use::at_issue(unit) }].into_iter().collect(),
+    ));
+    problem.ops = index_vec![Op { name: "a".into(), class }, Op { name: "b".into(), class }];
+    let statuses = ["auto", "sat", "ilp"].map(|name| run(&problem, name, &Options::default()).status());
+    assert_eq!(statuses, [Status::Optimal, Status::Failed, Status::Failed]);
+}
+
+#[test]
 fn auto_returns_a_schedule_on_the_smallest_budget() {
     for mut problem in cases(100).map(|seed| random_problem(seed, 40)) {
         problem.edges.retain(|edge| edge.distance > 0 || edge.from < edge.to);

@@ -120,15 +120,20 @@ impl Gap<'_, '_, '_> {
             let (mut low, mut high, before) = (self.search.first_ii(), self.search.last_ii(), self.spent);
             while low <= high && self.spent < self.budget && !self.search.is_out_of_time() {
                 // With no schedule yet, the last II is the likeliest to have one, and its refutation ends the search.
-                let ii = match self.search.best().is_none() {
-                    true if high == self.search.last_ii() => high,
-                    _ if self.is_monotone => low.midpoint(high),
-                    _ => low,
+                let is_probe = self.search.best().is_none() && high == self.search.last_ii();
+                let aim = if is_probe {
+                    high
+                } else if self.is_monotone {
+                    low.midpoint(high)
+                } else {
+                    low
                 };
-                match self.look(ii) {
-                    Look::Scheduled => high = ii - 1,
-                    Look::Undecided | Look::Refuted if ii == high && !self.is_monotone => high = ii - 1,
-                    Look::Undecided | Look::Refuted => low = ii + 1,
+                // A bad II says nothing about those below it, so it may not steer the bisection.
+                let Some(ii) = (aim..=high).chain((low..aim).rev()).find(|&ii| !self.is_ruled_out(ii)) else { break };
+                if self.look(ii) == Look::Scheduled || (is_probe && !self.is_monotone) {
+                    high = ii - 1;
+                } else {
+                    low = ii + 1;
                 }
             }
             if self.spent == before && self.turn == LONGEST_TURN {
@@ -138,10 +143,16 @@ impl Gap<'_, '_, '_> {
         }
     }
 
+    fn is_ruled_out(&mut self, ii: u32) -> bool {
+        self.search.is_refuted(ii) || self.search.skips(ii)
+    }
+
     fn look(&mut self, ii: u32) -> Look {
-        if self.search.is_refuted(ii) || self.search.skips(ii) {
+        if self.is_ruled_out(ii) {
             return Look::Refuted;
         }
+        // Setting up costs this much even where the answer comes at once.
+        self.spent += 2_000 + 8 * u64::from(ii) + 100 * self.instance.problem.edges.len() as u64;
         let contest = self.contests.remove(&ii);
         let mut greedy = Greedy::new(self.instance, ii);
         if contest.is_none() && self.try_greedy(&mut greedy) == Look::Scheduled {

@@ -84,7 +84,7 @@ impl<'i> Greedy<'i> {
             self.windows.clear();
             self.skips.clear();
         }
-        self.work += 40 * graph.op_count() as u64;
+        self.work += 40 * graph.op_count() as u64 + u64::from(self.table.ii());
         let Err(op) = self.place_all(direction) else {
             return Some(
                 self.instance.real_ops().map(|op| direction.sign() * self.windows.bound(op, direction)).collect(),

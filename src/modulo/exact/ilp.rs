@@ -48,16 +48,20 @@ impl Unknowns {
     }
 }
 
+/// About how many coefficients the program has.
+fn coefficients(model: &Model) -> usize {
+    let of_link =
+        |link: &Link| model.slot_count(link.from) * (model.slot_count(link.from) + model.slot_count(link.to)) / 2;
+    let (ii, values) =
+        (model.ii() as usize, model.pressures.iter().map(|pressure| pressure.values.len()).sum::<usize>());
+    model.links.iter().map(of_link).sum::<usize>()
+        + model.term_count(model.uses_by_resource().items())
+        + (values * ii + 2 * model.variables.len()) * ii
+}
+
 fn solve(model: &Model, nodes: u64) -> Option<Answer> {
     let ii = model.ii() as i32;
-    let slots_of = |index: u32| {
-        let time = &model.variables[index as usize];
-        (time.latest - time.earliest + 1).min(ii) as usize
-    };
-    let by_links: usize =
-        model.links.iter().map(|link| slots_of(link.from) * (slots_of(link.from) + slots_of(link.to)) / 2).sum();
-    let by_values: usize = model.pressures.iter().map(|pressure| pressure.values.len() * ii as usize).sum();
-    let size = by_links + (by_values + 4 * model.variables.len()) * ii as usize;
+    let size = coefficients(model);
     if size > MAX_SIZE {
         return None;
     }

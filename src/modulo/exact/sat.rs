@@ -5,11 +5,11 @@ use rustsat::instances::SatInstance;
 use rustsat::types::Lit;
 use rustsat::types::constraints::PbConstraint;
 
-use super::model::Pressure;
+use super::model::{Pressure, Span};
 use super::{Answer, Model};
 use crate::modulo::{Scheduler, Search};
 
-/// The most literals in the clauses for links, about.
+/// The most clauses.
 const MAX_SIZE: usize = 1 << 23;
 
 /// Decides each II with a SAT solver. Lifetimes and length are left as they fall.
@@ -31,9 +31,27 @@ impl Scheduler for Sat {
     }
 }
 
+/// About how many clauses the encoding has. A totalizer's grow with the number of sums that it tells apart.
+fn clauses(model: &Model) -> usize {
+    let width =
+        |index: u32| (model.variables[index as usize].latest - model.variables[index as usize].earliest + 1) as usize;
+    let (resources, uses) = (&model.instance.problem.resources, model.uses_by_resource());
+    let by_resources = resources.iter().zip(uses.iter()).map(|(resource, uses)| {
+        let least = uses.iter().map(|(_, held)| held.units).min().unwrap_or(1).max(1);
+        let step = if uses.iter().all(|(_, held)| held.units == least) { least } else { 1 };
+        model.term_count(uses).saturating_mul(1 + (resource.count / step) as usize)
+    });
+    let by_registers = model.pressures.iter().flat_map(|pressure| {
+        let cycles =
+            |span: &Span| model.variables[span.end as usize].latest - model.variables[span.start as usize].earliest;
+        pressure.values.iter().map(move |span| cycles(span).max(0) as usize * (1 + pressure.limit as usize))
+    });
+    let by_links = model.links.iter().chain(&model.orderings).map(|link| width(link.from));
+    by_resources.chain(by_registers).chain(by_links).fold(2 * model.size(), usize::saturating_add)
+}
+
 fn solve(model: &Model, conflicts: u64) -> Option<Answer> {
-    let widest = model.variables.iter().map(|variable| variable.latest - variable.earliest + 1).max().unwrap_or(0);
-    if (widest as usize).max(model.ii() as usize) * (model.links.len() + 4 * model.variables.len()) > MAX_SIZE {
+    if clauses(model) > MAX_SIZE {
         return None;
     }
     let mut encoding = Encoding::new(model);

@@ -7,7 +7,7 @@ mod build;
 mod network;
 mod reduce;
 
-pub use network::{Limits, Pressure};
+pub use network::{Limits, Pressure, Span};
 
 use crate::mii::Link;
 use crate::modulo::{Instance, ModuloTable};
@@ -65,6 +65,17 @@ impl Model<'_> {
     /// The variables that hold resources, with their classes.
     pub fn classes(&self) -> impl Iterator<Item = (u32, ClassId)> + Clone {
         (0..).zip(&self.variables).filter_map(|(index, variable)| Some((index, variable.class?)))
+    }
+
+    /// How many slots a variable can fall in.
+    pub fn slot_count(&self, variable: u32) -> usize {
+        let Variable { earliest, latest, .. } = self.variables[variable as usize];
+        ((latest - earliest + 1) as usize).min(self.ii() as usize)
+    }
+
+    /// The terms that these uses put in the constraints of all slots together.
+    pub fn term_count(&self, uses: &[(u32, Use)]) -> usize {
+        uses.iter().map(|&(variable, held)| self.slot_count(variable) * held.cycles as usize).sum()
     }
 
     /// For each resource, the variables that use it and how.
