@@ -10,7 +10,6 @@ use crate::driver::{self, Prepared, ReadOptions, Schedulers, Solved, Subject, Un
 use crate::frontend::{Inexpressible, dot, graphml, json, ssp};
 use crate::input::InputError;
 use crate::mii::rec_mii;
-use crate::modulo::Objective;
 use crate::plan::{self, Stage};
 use crate::problem::{Graph, Problem};
 
@@ -60,11 +59,7 @@ type Writer = fn(&Problem) -> Result<String, Inexpressible>;
 
 impl Command {
     pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let mut single = self.flags.single(schedulers)?;
-        // The exact solvers leave stages arbitrary, and in C each stage raises the least trip count of the fast path.
-        if self.kind == Kind::C && matches!(single.solver.label.split(':').next(), Some("sat" | "ilp")) {
-            single.solver.options.objective.get_or_insert(Objective::Length);
-        }
+        let single = self.flags.single(schedulers)?;
         let Single { setting, read, .. } = &single;
         let each = |write: &(dyn Fn(&Subject) -> Result<String, Unsolved> + Sync)| {
             for_each_loop(&self.inputs, read, |subject| {

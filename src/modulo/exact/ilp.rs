@@ -15,7 +15,7 @@ const MAX_SIZE: usize = 50_000;
 /// A node of a program with more coefficients than this counts as several.
 const NODE_SIZE: usize = 2_000;
 
-/// Decides each II by branch and bound. Lifetimes and length are left as they fall.
+/// Decides each II by branch and bound. It does not shorten lifetimes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ilp {
     /// Nodes allowed. An II may take half of what earlier undecided IIs have left.

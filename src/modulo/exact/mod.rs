@@ -11,6 +11,7 @@ pub use sat::Sat;
 
 use super::{Proof, Search, Verdict};
 use crate::mii::NoDistances;
+use crate::problem::{Cycle, Schedule, Times};
 
 /// What a solver says of a [`Model`].
 pub(super) enum Answer {
@@ -35,7 +36,9 @@ fn ascend(search: &mut Search, name: &'static str, budget: u64, solve: impl Fn(&
             Ok(_) | Err(NoDistances::TooLarge) => return None,
         };
         Some(match answer {
-            (Answer::Solved(solution), model) => Verdict::Found(model.schedule(&solution)),
+            (Answer::Solved(solution), model) => {
+                Verdict::Found(in_earliest_stages(&model, model.schedule(&solution), &limits))
+            }
             (Answer::Impossible, _) => Verdict::Impossible(Proof::Exhausted(name)),
             (Answer::Unknown, _) => {
                 budget /= 2;
@@ -43,4 +46,22 @@ fn ascend(search: &mut Search, name: &'static str, budget: u64, solve: impl Fn(&
             }
         })
     });
+}
+
+/// The same slots, each in the earliest stage that the edges allow, unless that breaks a limit.
+///
+/// A solver takes any stage that a window reaches, and an edge of long distance makes windows wide.
+fn in_earliest_stages(model: &Model, times: Times, limits: &Limits) -> Times {
+    let (graph, ii) = (&model.instance.graph, model.ii());
+    let mut early = Schedule { ii, times: times.iter().map(|&time| model.table.slot(time).into()).collect() };
+    let mut is_settled = false;
+    while !std::mem::replace(&mut is_settled, true) {
+        for &op in graph.order() {
+            let short = graph.predecessors(op).iter().map(|arc| early.times[arc.op] + arc.gap(ii) - early.times[op]);
+            let delay = (short.fold(0, Cycle::max) as u64).next_multiple_of(ii.into());
+            early.times[op] += delay as Cycle;
+            is_settled &= delay == 0;
+        }
+    }
+    if limits.admit(model.instance.problem, &early) { early.times } else { times }
 }

@@ -12,7 +12,7 @@ use crate::modulo::{Scheduler, Search};
 /// The most clauses.
 const MAX_SIZE: usize = 1 << 23;
 
-/// Decides each II with a SAT solver. Lifetimes and length are left as they fall.
+/// Decides each II with a SAT solver. It does not shorten lifetimes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sat {
     /// Conflicts allowed. An II may take half of what earlier undecided IIs have left.
