@@ -11,6 +11,8 @@ use modsched::ir::{Datum, Function, Module, Type};
 use crate::signature::{c_type, entry_point, pointee};
 
 const BUFFER_BYTES: usize = 6 << 10;
+/// Readable bytes around the buffers. The interpreter never sees a stray load whose result is unused, but `cc -O0` makes it.
+const MARGIN: usize = 1 << 18;
 /// Where in its buffer a pointer starts, which leaves room for negative subscripts.
 const ORIGIN: usize = 512;
 const MAX_ARGS: usize = 12;
@@ -204,7 +206,8 @@ impl Program {
             #include <stdio.h>
             #pragma GCC optimize(\"no-strict-aliasing\")
             unsigned long long passes;
-            static _Alignas(64) unsigned char arena[{MAX_ARGS} * {BUFFER_BYTES}];
+            static _Alignas(64) unsigned char space[{MAX_ARGS} * {BUFFER_BYTES} + 2 * {MARGIN}];
+            static unsigned char *const arena = space + {MARGIN};
             int main(void) {{
                 uint64_t record[{MAX_ARGS} + 2];
                 while (fread(record, sizeof record, 1, stdin)) {{
