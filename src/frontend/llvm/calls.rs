@@ -47,6 +47,10 @@ impl<'a> Reader<'_, 'a> {
             (Some(intrinsic), _) => return self.intrinsic(intrinsic, &ty, &args, flags),
             (None, Some(_)) if by_value => return unsupported(format!("a call to `{name}` that copies a structure")),
             (None, Some(&id)) => Callee::Defined(id),
+            // Older versions of clang leave these as calls when they do not optimise.
+            (None, None) if matches!(name, "abs" | "labs" | "llabs") && args.len() == 1 => {
+                return self.intrinsic("abs", &ty, &args, flags);
+            }
             (None, None) => match self.math(name, ty.ir, &args, flags) {
                 Some(result) => return Ok(Some(result)),
                 None => Callee::External(readable_name(name).into()),
