@@ -52,7 +52,7 @@ def cluster(monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
     links = json.loads(output("ip", "--json", "link", "show", "up"))
     assert not any(links), "run this under `unshare --net`, so that it changes no real network"
     subprocess.check_call(["ip", "link", "set", "lo", "up"])
-    # Slurm's name look-ups fail if 127.0.0.1 is the only address.
+    # Slurm needs a second loopback address to resolve host names.
     subprocess.check_call(["ip", "address", "add", "127.0.0.2/8", "dev", "lo"])
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -129,7 +129,7 @@ row! {
     jam: Option<u32>,
     /// The unroll factor used.
     unroll: Option<u32>,
-    /// Expected steady-state cycles for one iteration of the original loop.
+    /// What a source iteration costs on average once the pipeline is full.
     cycles_per_iteration: Option<f64>,
     /// Expected cycles for one iteration of the original loop, with all overheads.
     cost: Option<f64>,
