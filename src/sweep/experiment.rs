@@ -131,7 +131,12 @@ pub struct ExternalEntry {
 impl Experiment {
     /// Reads an experiment file. Paths in it count from its folder.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        let mut experiment: Self = parse_toml(&read_text(path)?, path, "experiment")?;
+        Self::parse(&read_text(path)?, path)
+    }
+
+    /// Reads the text of the experiment file at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, InputError> {
+        let mut experiment: Self = parse_toml(text, path, "experiment")?;
         let folder = path.parent().unwrap_or(path);
         let Self { inputs, resources, include_dirs, machines, .. } = &mut experiment;
         for relative in inputs.iter_mut().chain(resources).chain(include_dirs) {

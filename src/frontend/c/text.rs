@@ -64,10 +64,16 @@ impl Text {
         if output.stdout.len() as u64 > crate::input::MAX_TEXT_BYTES {
             return Err(InputError::in_file(path, "the preprocessed text is longer than the limit on a file's size"));
         }
-        let code = String::from_utf8_lossy(&output.stdout).into_owned();
-        let (files, lines) = follow_line_markers(&code);
         let flags = flags.iter().map(|flag| format!("{} ", quoted(flag))).collect();
-        Ok(Text { code, files, lines, path: path.into(), flags })
+        Ok(Text::new(String::from_utf8_lossy(&output.stdout).into_owned(), path, flags))
+    }
+
+    pub fn new(code: String, path: &Path, flags: String) -> Text {
+        let (mut files, lines) = follow_line_markers(&code);
+        if files.is_empty() {
+            files.push(File { name: path.display().to_string(), is_system_header: false });
+        }
+        Text { code, files, lines, path: path.into(), flags }
     }
 
     /// The index in [`Text::lines`] of the line that holds `offset`.

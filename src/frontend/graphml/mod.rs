@@ -24,7 +24,7 @@ impl Pair {
 }
 
 /// Reads a problem from the text and path of a graph and of a model.
-fn parse(name: &str, graph: (&str, &Path), model: (&str, &Path)) -> Result<Problem, InputError> {
+pub fn parse(name: &str, graph: (&str, &Path), model: (&str, &Path)) -> Result<Problem, InputError> {
     let mut problem = Problem::new(name);
     let classes = model::read(&xml::File::parse(model.0, model.1)?, &mut problem)?;
     graph::read(&xml::File::parse(graph::without_stray_end(graph.0), graph.1)?, &classes, problem)
