@@ -3,7 +3,7 @@
 //!     cargo bench --bench large -- [WORD...]
 //!
 //! With words, only the rows whose family and command together contain all of them are run. `MODSCHED_BINARY` names
-//! another build to time, and `MODSCHED_KEEP` a folder in which to leave the inputs.
+//! another build to time, without library calls, and `MODSCHED_KEEP` a folder in which to leave the inputs.
 
 mod problems;
 mod run;

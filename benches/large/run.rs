@@ -10,6 +10,7 @@ use wait4::Wait4;
 
 use crate::{Family, Step};
 
+const OWN_BINARY: &str = env!("CARGO_BIN_EXE_modsched");
 /// A command is stopped after this many seconds of CPU time.
 const PATIENCE: u32 = 10;
 
@@ -28,7 +29,7 @@ struct Usage {
 
 impl Runner {
     pub fn new() -> Self {
-        let binary = std::env::var_os("MODSCHED_BINARY").unwrap_or(env!("CARGO_BIN_EXE_modsched").into());
+        let binary = std::env::var_os("MODSCHED_BINARY").unwrap_or(OWN_BINARY.into());
         println!("{:60} {:>8} {:>8} {:>6} {:>5}  library ms", "CPU ms", "usual", "large", "ratio", "MB");
         Self { binary: binary.into(), scratch: tempfile::tempdir().unwrap() }
     }
@@ -66,11 +67,12 @@ impl Runner {
         let has_finished = ended.status.code().is_some();
         let millis =
             if has_finished { (ended.rusage.utime + ended.rusage.stime).as_secs_f64() * 1e3 } else { f64::INFINITY };
-        let library_millis = step.library.as_ref().filter(|_| has_finished).map(|prepare| {
-            let (call, started) = (prepare(input), Instant::now());
-            call();
-            started.elapsed().as_secs_f64() * 1e3
-        });
+        let library_millis =
+            step.library.as_ref().filter(|_| has_finished && self.binary == Path::new(OWN_BINARY)).map(|prepare| {
+                let (call, started) = (prepare(input), Instant::now());
+                call();
+                started.elapsed().as_secs_f64() * 1e3
+            });
         Usage {
             millis,
             megabytes: ended.rusage.maxrss as f64 / 1e6,
