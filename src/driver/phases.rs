@@ -53,7 +53,7 @@ impl Subject<'_> {
         match self.content.as_ref().map_err(Unsolved::clone)? {
             Content::Problem(problem) if setting.rational => {
                 let (unrolled, factor) =
-                    catch_panic(|| plan::rational(&limit(problem, policy))).map_err(Unsolved::Error)?;
+                    catch_panic(|| modulo::rational(&limit(problem, policy))).map_err(Unsolved::Error)?;
                 Ok(Prepared::Unrolled(unrolled, factor))
             }
             Content::Problem(problem) => Ok(Prepared::Problem(limit(problem, policy))),

@@ -1,6 +1,6 @@
 //! Longest-path distances among chosen nodes of one strongly connected component, at one II.
 
-use crate::problem::{Cycle, Groups};
+use crate::problem::{Cycle, Direction, Groups};
 
 /// `t[to] - t[from] >= gap`, between nodes numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,28 +104,31 @@ impl Distances {
     }
 }
 
-/// Backward passes, each a vector operation for every link whose target has changed since it was last used.
+/// Passes, at first backward, each a vector operation for every link whose target has changed since it was last used.
 fn relax_all(links: &Groups<Link>, rows: &mut [i32], size: usize, span: i32) -> Result<u64, NoDistances> {
     let (nodes, mut work) = (links.count(), 0);
-    // The pass in which each row last changed.
-    let mut changed_in = vec![1; nodes];
-    for pass in 1..=nodes + 1 {
+    // When each row last changed and was last visited, counted in visits.
+    let (mut changed_at, mut visited_at, mut clock) = (vec![1_u64; nodes], vec![0; nodes], 1);
+    for pass in 0..=nodes {
         let mut is_settled = true;
-        for node in (0..nodes).rev() {
+        work += links.items().len() as u64;
+        for node in Direction::Backward.in_pass(pass).indices(nodes) {
+            clock += 1;
+            let last_visit = std::mem::replace(&mut visited_at[node], clock);
             for link in &links[node] {
                 let (to, gap) = (link.to as usize, link.gap.max(FAR.into()) as i32);
                 if to == node && gap > 0 {
                     return Err(NoDistances::PositiveCycle);
                 }
-                if to != node && changed_in[to] + usize::from(to < node) >= pass {
+                if to != node && changed_at[to] > last_visit {
                     work += 4 + size as u64 / 8;
                     if relax(rows, size, node, to, gap) {
-                        (changed_in[node], is_settled) = (pass, false);
+                        (changed_at[node], is_settled) = (clock, false);
                     }
                 }
             }
             // No simple path is longer than the span.
-            if changed_in[node] == pass && rows[node * size..][..size].iter().fold(0, |a, &b| b.max(a)) > span {
+            if changed_at[node] == clock && rows[node * size..][..size].iter().fold(0, |a, &b| b.max(a)) > span {
                 return Err(NoDistances::PositiveCycle);
             }
         }

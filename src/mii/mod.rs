@@ -10,6 +10,7 @@ mod resource;
 mod tests;
 
 pub(crate) use distances::{Distances, Link, NoDistances};
+pub(crate) use energy::Point;
 pub use energy::{Barrier, EnergyBound, EnergyStep, EnergyWitness, energy_bound};
 pub(crate) use jobs::{Job, Jobs};
 pub use packing::{PackingWitness, packing_refutes};

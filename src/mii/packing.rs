@@ -33,24 +33,24 @@ impl PackingWitness {
 
     /// Whether a search of these resources, with no budget, again finds no packing.
     pub fn holds(&self, problem: &Problem) -> bool {
-        Packer::new(problem, &Demand::new(problem), &self.resources, self.ii).fits(&mut u64::MAX.clone()) == Some(false)
+        let packer = Packer::new(problem, &Demand::new(problem), &self.resources, self.ii);
+        packer.and_then(|mut packer| packer.fits(&mut u64::MAX.clone())) == Some(false)
     }
 }
 
 /// Tries the busiest resources singly, in pairs and in threes, and takes the steps from `budget`.
 pub fn packing_refutes(problem: &Problem, demand: &Demand, ii: u32, budget: &mut u64) -> Option<PackingWitness> {
-    let places = |id: ResourceId| u64::from(problem.resources[id].count) * u64::from(ii);
-    let mut busy: Vec<ResourceId> = demand.totals.indices().filter(|&id| 2 * demand.totals[id] > places(id)).collect();
-    busy.sort_by_key(|&id| places(id).saturating_sub(demand.totals[id]) * 1024 / places(id).max(1));
+    let utilisation = |id: ResourceId| demand.utilisation(problem, id, ii);
+    let mut busy: Vec<ResourceId> = demand.totals.indices().filter(|&id| utilisation(id) > 0.5).collect();
+    busy.sort_by(|&a, &b| utilisation(b).total_cmp(&utilisation(a)));
     busy.truncate(MAX_RESOURCES);
     let mut subsets: Vec<u32> = (1..1 << busy.len()).filter(|set: &u32| set.count_ones() <= 3).collect();
-    subsets.retain(|set| set.count_ones() as usize * ii as usize <= MAX_CELLS);
     subsets.sort_by_key(|set| set.count_ones());
     for set in subsets {
         let resources: Vec<_> = (0..busy.len()).filter(|bit| set >> bit & 1 == 1).map(|bit| busy[bit]).collect();
         let share = *budget / 2;
         let mut left = share;
-        let fits = Packer::new(problem, demand, &resources, ii).fits(&mut left);
+        let fits = Packer::new(problem, demand, &resources, ii).and_then(|mut packer| packer.fits(&mut left));
         *budget -= share - left;
         if fits == Some(false) {
             return Some(PackingWitness { ii, resources });
@@ -59,10 +59,19 @@ pub fn packing_refutes(problem: &Problem, demand: &Demand, ii: u32, budget: &mut
     None
 }
 
+/// What an op holds of one resource in one cycle.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Cell {
+    /// Counted from the op's first use.
+    cycle: usize,
+    /// An index among the chosen resources.
+    resource: usize,
+    units: u32,
+}
+
 /// Ops that look alike on the chosen resources.
 struct Shape {
-    /// Cycle from the first use, index of the resource, and units.
-    cells: Vec<(usize, usize, u32)>,
+    cells: Vec<Cell>,
     left: u32,
 }
 
@@ -80,13 +89,21 @@ struct Packer {
 }
 
 impl Packer {
-    fn new(problem: &Problem, demand: &Demand, resources: &[ResourceId], ii: u32) -> Self {
-        let mut shapes: Vec<Shape> = Vec::new();
+    /// `None` if the search would be too large.
+    fn new(problem: &Problem, demand: &Demand, resources: &[ResourceId], ii: u32) -> Option<Self> {
+        if resources.len() * ii as usize > MAX_CELLS {
+            return None;
+        }
+        let (mut shapes, mut ops) = (Vec::<Shape>::new(), 0);
         for (class, &left) in problem.classes.iter().zip(&demand.ops).filter(|(_, ops)| **ops > 0) {
             let cells = cells(&class.table.uses, resources);
             // An op that holds one unit for one cycle fits in any hole, and the totals leave enough holes.
-            if matches!(cells[..], [] | [(_, _, 1)]) {
+            if matches!(cells[..], [] | [Cell { units: 1, .. }]) {
                 continue;
+            }
+            ops += left;
+            if ops > MAX_OPS {
+                return None;
             }
             match shapes.iter_mut().find(|shape| shape.cells == cells) {
                 Some(shape) => shape.left += left,
@@ -97,23 +114,17 @@ impl Packer {
         let counts: Vec<u32> = resources.iter().map(|&id| problem.resources[id].count).collect();
         let mut spare: Vec<i64> = counts.iter().map(|&count| i64::from(count) * i64::from(ii)).collect();
         for shape in &shapes {
-            shape
-                .cells
-                .iter()
-                .for_each(|&(_, resource, units)| spare[resource] -= i64::from(units) * i64::from(shape.left));
+            shape.cells.iter().for_each(|cell| spare[cell.resource] -= i64::from(cell.units) * i64::from(shape.left));
         }
-        let overhang = shapes.iter().flat_map(|shape| &shape.cells).map(|cell| cell.0).max().unwrap_or(0);
+        let overhang = shapes.iter().flat_map(|shape| &shape.cells).map(|cell| cell.cycle).max().unwrap_or(0);
         let (ii, free) = (ii as usize, counts.repeat(ii as usize));
-        Self { ii, shapes, free, spare, overhang, dead_ends: FxHashSet::default(), key: Vec::new() }
+        Some(Self { ii, shapes, free, spare, overhang, dead_ends: FxHashSet::default(), key: Vec::new() })
     }
 
-    /// Whether the shapes can be packed; `None` if the budget runs out or the search is too large.
+    /// Whether the shapes can be packed; `None` if the budget runs out.
     fn fits(&mut self, budget: &mut u64) -> Option<bool> {
         if self.shapes.is_empty() {
             return Some(true);
-        }
-        if self.free.len() > MAX_CELLS || self.shapes.iter().map(|shape| shape.left).sum::<u32>() > MAX_OPS {
-            return None;
         }
         // Any packing can be turned until one op of the first shape starts in slot 0.
         if self.take(0, 0) { self.fill(0, 0, budget) } else { Some(false) }
@@ -169,8 +180,12 @@ impl Packer {
     fn charge_idle(&mut self, slot: usize, sign: i64) {
         let width = self.spare.len();
         for (resource, spare) in self.spare.iter_mut().enumerate() {
-            let cycles =
-                self.shapes.iter().flat_map(|shape| &shape.cells).filter(|cell| cell.1 == resource).map(|cell| cell.0);
+            let cycles = self
+                .shapes
+                .iter()
+                .flat_map(|shape| &shape.cells)
+                .filter(|cell| cell.resource == resource)
+                .map(|cell| cell.cycle);
             let (first, last) =
                 cycles.fold((usize::MAX, 0), |(first, last), cycle| (cycle.min(first), cycle.max(last)));
             // The cell that only ops starting from slot 0 to this one can reach.
@@ -185,7 +200,7 @@ impl Packer {
         if *left == 0 {
             return false;
         }
-        for (taken, &(cycle, resource, units)) in cells.iter().enumerate() {
+        for (taken, &Cell { cycle, resource, units }) in cells.iter().enumerate() {
             let free = &mut self.free[(slot + cycle) % self.ii * self.spare.len() + resource];
             let Some(rest) = free.checked_sub(units) else {
                 self.give_back(shape, slot, taken);
@@ -198,21 +213,25 @@ impl Packer {
     }
 
     fn give_back(&mut self, shape: usize, slot: usize, cells: usize) {
-        for &(cycle, resource, units) in &self.shapes[shape].cells[..cells] {
+        for &Cell { cycle, resource, units } in &self.shapes[shape].cells[..cells] {
             self.free[(slot + cycle) % self.ii * self.spare.len() + resource] += units;
         }
     }
 }
 
 /// The cells of `uses` on `resources`, sorted, with cycles counted from the first.
-fn cells(uses: &[Use], resources: &[ResourceId]) -> Vec<(usize, usize, u32)> {
+fn cells(uses: &[Use], resources: &[ResourceId]) -> Vec<Cell> {
     let mut cells = Vec::new();
     for held in uses.iter().filter(|held| held.units > 0) {
         let Some(index) = resources.iter().position(|&id| id == held.resource) else { continue };
-        cells.extend((held.start..held.end()).map(|cycle| (cycle as usize, index, held.units)));
+        cells.extend((held.start..held.end()).map(|cycle| Cell {
+            cycle: cycle as usize,
+            resource: index,
+            units: held.units,
+        }));
     }
     cells.sort_unstable();
-    let first = cells.first().map_or(0, |cell| cell.0);
-    cells.iter_mut().for_each(|cell| cell.0 -= first);
+    let first = cells.first().map_or(0, |cell| cell.cycle);
+    cells.iter_mut().for_each(|cell| cell.cycle -= first);
     cells
 }

@@ -39,6 +39,16 @@ impl Demand {
         Self { ops, totals }
     }
 
+    /// Whether the ops together need more of a resource than it has in one cycle, so that they can be in each other's way.
+    pub(crate) fn is_contended(&self, problem: &Problem, resource: ResourceId) -> bool {
+        self.totals[resource] > problem.resources[resource].count.into()
+    }
+
+    /// The share of a resource's unit-cycles that the ops fill at this II.
+    pub(crate) fn utilisation(&self, problem: &Problem, resource: ResourceId, ii: u32) -> f64 {
+        self.totals[resource] as f64 / (f64::from(problem.resources[resource].count.max(1)) * f64::from(ii))
+    }
+
     /// The bound that these totals give.
     pub fn res_mii(&self, problem: &Problem) -> ResMii {
         let (mut bottleneck, mut demand, mut count) = (None, 0, 1);

@@ -2,10 +2,10 @@
 
 use index_vec::index_vec;
 
-use crate::mii::{Demand, RecMii, ResMii, rec_mii};
+use crate::mii::{Demand, Point, RecMii, ResMii, rec_mii};
 use crate::problem::limits::{MAX_II, MAX_TABLE_WORDS};
 use crate::problem::{Class, ClassId, Cycle, Entity, Graph, Invalid, OpId, Problem, Times};
-use crate::resources::Layout;
+use crate::resources::{Layout, Resource};
 
 use super::Proof;
 
@@ -21,8 +21,10 @@ pub struct Instance<'p> {
     pub(super) layout: Layout,
     res_mii: ResMii,
     rec_mii: RecMii,
-    /// No II above this is bad.
-    last_bad_ii: u32,
+    /// The bad IIs that classes with ops declare, ascending.
+    declared_bad_iis: Vec<(u32, ClassId)>,
+    /// The longest table of any op. From that II up, none collides with itself.
+    pub(super) longest_span: u32,
     /// Any further ops are the ends and starts of the energy bound's barriers.
     real_op_count: usize,
 }
@@ -31,13 +33,17 @@ impl<'p> Instance<'p> {
     pub(super) fn new(problem: &'p Problem) -> Result<Self, Invalid> {
         let (graph, demand) = (Graph::new(problem), Demand::new(problem));
         let (res_mii, rec_mii) = (demand.res_mii(problem), rec_mii(&graph));
-        let totals = problem.resources.iter().zip(&demand.totals);
-        let layout = Layout::new(totals.map(|(r, &total)| (total > u64::from(r.count)).then_some(r.count)));
-        let mut instance =
-            Self { problem, graph, demand, layout, res_mii, rec_mii, last_bad_ii: 0, real_op_count: problem.ops.len() };
-        let last_bad_ii =
-            |class: &Class| class.bad_iis.iter().copied().fold(class.table.span().saturating_sub(1), u32::max);
-        instance.last_bad_ii = instance.classes().map(|(_, class)| last_bad_ii(class)).max().unwrap_or(0);
+        let counted = |(id, resource): (_, &Resource)| demand.is_contended(problem, id).then_some(resource.count);
+        let layout = Layout::new(problem.resources.iter_enumerated().map(counted));
+        let (mut declared_bad_iis, mut longest_span) = (Vec::new(), 0);
+        for (id, class) in problem.classes.iter_enumerated().filter(|&(id, _)| demand.ops[id] > 0) {
+            declared_bad_iis.extend(class.bad_iis.iter().map(|&ii| (ii, id)));
+            longest_span = longest_span.max(class.table.span());
+        }
+        declared_bad_iis.sort_unstable();
+        let real_op_count = problem.ops.len();
+        let instance =
+            Self { problem, graph, demand, layout, res_mii, rec_mii, declared_bad_iis, longest_span, real_op_count };
         let (mii, limit) = (instance.res_mii.ii.max(instance.rec_mii.ii), instance.largest_ii());
         if mii > u64::from(limit) {
             let message = format!("the II would be at least {mii}; the limit is {limit}");
@@ -57,7 +63,8 @@ impl<'p> Instance<'p> {
             layout,
             rec_mii,
             res_mii: self.res_mii,
-            last_bad_ii: self.last_bad_ii,
+            declared_bad_iis: self.declared_bad_iis.clone(),
+            longest_span: self.longest_span,
             real_op_count: self.real_op_count,
         }
     }
@@ -67,7 +74,8 @@ impl<'p> Instance<'p> {
     }
 
     pub(super) fn barrier_starts(&self) -> impl Iterator<Item = OpId> {
-        (self.real_op_count + 1..self.problem.ops.len()).step_by(2).map(OpId::new)
+        let added = self.real_op_count..self.problem.ops.len();
+        added.filter(|&point| Point::of(point, self.real_op_count) == Point::BarrierStart).map(OpId::new)
     }
 
     /// The larger of ResMII and RecMII.
@@ -90,13 +98,16 @@ impl<'p> Instance<'p> {
 
     /// Why `ii` is one of the loop's bad IIs, if it is.
     pub fn bad_ii(&self, ii: u32) -> Option<Proof> {
-        if ii > self.last_bad_ii {
+        let declared = self.declared_bad_iis.get(self.declared_bad_iis.partition_point(|&(bad, _)| bad < ii));
+        if let Some(&(_, class)) = declared.filter(|&&(bad, _)| bad == ii) {
+            return Some(Proof::DeclaredBadIi(class));
+        }
+        if ii >= self.longest_span {
             return None;
         }
-        self.classes().find_map(|(id, class)| match class.bad_iis.contains(&ii) {
-            true => Some(Proof::DeclaredBadIi(id)),
-            false => Some(Proof::SelfCollision(id, class.table.self_collision(&self.problem.resources, ii)?)),
-        })
+        let resources = &self.problem.resources;
+        self.classes()
+            .find_map(|(id, class)| Some(Proof::SelfCollision(id, class.table.self_collision(resources, ii)?)))
     }
 
     /// The end of the search: the first good II at which the ops could run strictly one after another.

@@ -13,7 +13,7 @@ pub struct Options {
     pub objective: Option<Objective>,
     /// Scales every budget. Budgets count work, so results repeat exactly.
     pub effort: f64,
-    /// Stops the search after this long, at the price of repeatability.
+    /// Stops the search after this long, at the price of repeatability. It is read between IIs and between turns.
     pub time_limit: Option<Duration>,
 }
 

@@ -2,7 +2,9 @@
 
 use thiserror::Error;
 
-use super::{Auto, Ilp, Ims, NodeOrder, Priority, Sat, Scheduler, Sdc, Slack, Swing};
+use super::{Auto, Ims, NodeOrder, Priority, Scheduler, Sdc, Slack, Swing};
+#[cfg(feature = "solvers")]
+use super::{Ilp, Sat};
 
 /// A built-in scheduler, for help texts.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +41,12 @@ pub const SCHEDULERS: &[SchedulerInfo] = &[
         summary: "swing modulo scheduling, after Llosa and others",
         parameters: &["order", "seed"],
         build: |settings| {
-            let priority = if settings.get("order") == Some("swing") { None } else { settings.priority("order")? };
+            let priority = match settings.get("order") {
+                Some("swing") => None,
+                _ => {
+                    settings.priority("order").map_err(|fault| fault.replace("choose from ", "choose from swing, "))?
+                }
+            };
             Ok(Box::new(Swing { order: priority.map_or(NodeOrder::Swing, NodeOrder::By) }))
         },
     },
@@ -59,12 +66,14 @@ pub const SCHEDULERS: &[SchedulerInfo] = &[
             Ok(Box::new(Sdc { budget_ratio: settings.budget(budget_ratio)?, priority }))
         },
     },
+    #[cfg(feature = "solvers")]
     SchedulerInfo {
         name: "sat",
         summary: "exact, on CaDiCaL; the budget counts conflicts",
         parameters: &["budget"],
         build: |settings| Ok(Box::new(Sat { conflicts: settings.budget(Sat::default().conflicts.into())? as u32 })),
     },
+    #[cfg(feature = "solvers")]
     SchedulerInfo {
         name: "ilp",
         summary: "exact, with Eichenberger and Davidson's integer program; the budget counts nodes",

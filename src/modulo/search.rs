@@ -4,19 +4,27 @@ use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use super::{Attempt, Failure, Instance, Options, Proof};
-use crate::problem::limits::MAX_TIME;
-use crate::problem::{Schedule, Times, check_limits};
+use crate::problem::{Schedule, Times, Violation, check_limits};
 
-/// How many IIs [`Search::ascend`] tries at most, for a large loop and for a small one.
-const FEWEST_ATTEMPTS: usize = 200;
-const MOST_ATTEMPTS: usize = 1_000;
+/// [`Search::ascend`] gives up after this many attempts times ops, but within these numbers of attempts.
+const ATTEMPTS_TIMES_OPS: usize = 200_000;
+const ATTEMPTS: RangeInclusive<usize> = 20..=1_000;
+/// In a loop of more ops, the step from one II to the next grows to this share of the II as the attempts run out.
+const LARGE_LOOP: usize = 1_000;
+const LAST_STEP: f64 = 0.05;
+
+/// A way to find modulo schedules.
+pub trait Scheduler: Send + Sync {
+    /// Looks for a schedule and tells `search` what it finds, most simply through [`Search::ascend`].
+    fn run(&self, search: &mut Search);
+}
 
 /// What came of trying one II.
 #[derive(Clone, Debug)]
 pub enum Verdict {
     /// Issue times that meet every edge and resource. They may start anywhere.
     Found(Times),
-    /// No schedule exists at this II.
+    /// No schedule exists at this II. No checker can confirm that, so `optimal` rests on the scheduler's word.
     Impossible(Proof),
     /// Neither a schedule nor a proof.
     GaveUp,
@@ -35,7 +43,7 @@ pub(super) struct Findings {
     pub timed_out: bool,
 }
 
-/// The state of one problem's search, handed to a [`Scheduler`](super::Scheduler).
+/// The state of one problem's search, handed to a [`Scheduler`].
 pub struct Search<'i> {
     /// The problem and its analyses.
     pub instance: &'i Instance<'i>,
@@ -44,29 +52,43 @@ pub struct Search<'i> {
     deadline: Option<Instant>,
     ceiling: Option<u32>,
     findings: Findings,
+    /// An answer that was not even a schedule of this problem.
+    fault: Option<Violation>,
 }
 
 impl<'i> Search<'i> {
     pub(super) fn new(instance: &'i Instance<'i>, options: &'i Options, started: Instant) -> Self {
         let deadline = options.time_limit.and_then(|limit| started.checked_add(limit));
         let findings = Findings { lower_bound: instance.mii(), schedule: None, attempts: Vec::new(), timed_out: false };
-        Self { instance, options, deadline, ceiling: None, findings }
+        Self { instance, options, deadline, ceiling: None, findings, fault: None }
     }
 
     /// Tries each II upward from the first allowed, skipping bad IIs, until one has a schedule.
+    ///
+    /// It makes 20 to 1,000 attempts, fewer for larger loops. For a loop of over 1,000 ops it takes growing steps.
     pub fn ascend(&mut self, mut attempt: impl FnMut(u32) -> Verdict) {
         self.ascend_until(|ii| Some(attempt(ii)));
     }
 
     /// Like [`Self::ascend`], but `attempt` can give up on this and all larger IIs by returning `None`.
-    pub fn ascend_until(&mut self, mut attempt: impl FnMut(u32) -> Option<Verdict>) {
-        let (mut ii, mut attempts_left) =
-            (self.first_ii(), (200_000 / self.instance.graph.op_count()).clamp(FEWEST_ATTEMPTS, MOST_ATTEMPTS));
-        while attempts_left > 0 && self.wants(ii) && !self.is_out_of_time() {
+    pub fn ascend_until(&mut self, attempt: impl FnMut(u32) -> Option<Verdict>) {
+        self.ascend_by(0.0, attempt);
+    }
+
+    /// Like [`Self::ascend_until`], with steps of at least this share of an II that is given up, but never over the last.
+    pub(crate) fn ascend_by(&mut self, least_step: f64, mut attempt: impl FnMut(u32) -> Option<Verdict>) {
+        let (ops, mut ii, mut made) = (self.instance.graph.op_count(), self.first_ii(), 0);
+        let allowed = (ATTEMPTS_TIMES_OPS / ops).clamp(*ATTEMPTS.start(), *ATTEMPTS.end());
+        let last_step = if ops > LARGE_LOOP { LAST_STEP } else { 0.0 };
+        while made < allowed && self.wants(ii) && !self.is_out_of_time() {
             if !self.skips(ii) {
-                attempts_left -= 1;
                 let Some(verdict) = attempt(ii) else { return self.record(ii, Verdict::GaveUp) };
                 self.record(ii, verdict);
+                let step = least_step.max(last_step * made as f64 / allowed as f64);
+                made += 1;
+                if step > 0.0 && !self.is_refuted(ii) {
+                    ii = ii.max((ii + (step * f64::from(ii)) as u32).min(self.last_ii()).saturating_sub(1));
+                }
             }
             ii += 1;
         }
@@ -91,7 +113,7 @@ impl<'i> Search<'i> {
     pub fn wants(&mut self, ii: u32) -> bool {
         // The MII is never above the ceiling, which most searches therefore never compute.
         let is_opening = ii == self.instance.mii() && self.findings.schedule.is_none() && self.options.max_ii.is_none();
-        is_opening || ii <= self.last_ii()
+        self.fault.is_none() && (is_opening || ii <= self.last_ii())
     }
 
     /// Whether `ii` is a bad II, which is then recorded.
@@ -139,11 +161,10 @@ impl<'i> Search<'i> {
     fn offer(&mut self, ii: u32, mut times: Times) {
         let first = times.iter().copied().min().unwrap_or(0);
         times.iter_mut().for_each(|time| *time = time.saturating_sub(first));
-        if times.iter().any(|&time| time > MAX_TIME) {
-            return self.fail(ii..=ii, Failure::GaveUp);
-        }
         let schedule = Schedule { ii, times };
         match check_limits(self.instance.problem, &schedule) {
+            Err(Violation::TimeOutOfRange { .. }) => self.fail(ii..=ii, Failure::GaveUp),
+            Err(fault @ (Violation::WrongSize { .. } | Violation::IiOutOfRange { .. })) => self.fault = Some(fault),
             Err(violation) => self.fail(ii..=ii, Failure::OverLimit(violation)),
             Ok(()) if self.best().is_none_or(|best| ii <= best.ii) => self.findings.schedule = Some(schedule),
             Ok(()) => {}
@@ -177,7 +198,7 @@ impl<'i> Search<'i> {
         }
     }
 
-    pub(super) fn finish(mut self) -> Findings {
+    pub(super) fn finish(mut self) -> Result<Findings, Violation> {
         let Findings { schedule, attempts, .. } = &mut self.findings;
         if let Some(schedule) = schedule {
             attempts.retain_mut(|attempt| {
@@ -192,6 +213,6 @@ impl<'i> Search<'i> {
             }
             continues
         });
-        self.findings
+        self.fault.map_or(Ok(self.findings), Err)
     }
 }

@@ -1,6 +1,6 @@
 //! The modulo reservation table, in packed words.
 
-use super::Instance;
+use super::{Instance, Proof};
 use crate::problem::{ClassId, Cycle, Direction};
 use crate::resources::{Layout, Request, Requirements};
 
@@ -17,6 +17,7 @@ pub struct ModuloTable<'i> {
 impl<'i> ModuloTable<'i> {
     /// An empty table. `ii` must not be a bad II.
     pub fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
+        debug_assert!(!matches!(instance.bad_ii(ii), Some(Proof::SelfCollision(..))), "II {ii} is a bad II");
         let mut requirements = Requirements::default();
         let classes = instance.problem.classes.iter().zip(&instance.demand.ops);
         requirements.fold(classes.map(|(class, &ops)| (ops > 0).then_some(&class.table)), &instance.layout, ii);
@@ -51,6 +52,12 @@ impl<'i> ModuloTable<'i> {
         self.requirements.of(class.index())
     }
 
+    /// Whether an op of this class can be in another's way.
+    #[inline]
+    pub(super) fn constrains(&self, class: ClassId) -> bool {
+        !self.requests(class).is_empty()
+    }
+
     /// Whether an op of this class can issue in `slot`.
     #[inline(always)]
     pub fn fits(&self, class: ClassId, slot: u32) -> bool {
@@ -60,6 +67,7 @@ impl<'i> ModuloTable<'i> {
     /// Takes the resources of an op that [fits](Self::fits).
     #[inline(always)]
     pub fn reserve(&mut self, class: ClassId, slot: u32) {
+        debug_assert!(self.fits(class, slot), "the op does not fit");
         for request in self.requirements.of(class.index()) {
             let index = self.index(request, slot);
             self.words[index] += request.units;
@@ -78,7 +86,7 @@ impl<'i> ModuloTable<'i> {
     /// Moves reserved ops together by the greatest distance up to `room` at which they fit, and returns it.
     ///
     /// After `tries` distances it settles for a multiple of the II, which always fits.
-    pub(super) fn turn(&mut self, ops: &[(ClassId, u32)], sign: Cycle, room: Cycle, tries: usize) -> Cycle {
+    pub(super) fn rotate(&mut self, ops: &[(ClassId, u32)], sign: Cycle, room: Cycle, tries: usize) -> Cycle {
         let (whole, part) = (room - room % Cycle::from(self.ii), (room % Cycle::from(self.ii)) as u32);
         ops.iter().for_each(|&(class, slot)| self.release(class, slot));
         for distance in (1..part + 1).rev().take(tries) {
@@ -90,15 +98,15 @@ impl<'i> ModuloTable<'i> {
         whole
     }
 
-    /// Reserves all these ops, each `turn` slots on from the slot given, or none if one does not fit.
+    /// Reserves all these ops, each `by` slots on from the slot given, or none if one does not fit.
     #[inline(always)]
-    fn reserve_all(&mut self, ops: &[(ClassId, u32)], turn: u32) -> bool {
+    fn reserve_all(&mut self, ops: &[(ClassId, u32)], by: u32) -> bool {
         for (placed, &(class, slot)) in ops.iter().enumerate() {
-            if !self.fits(class, self.wrap(slot + turn)) {
-                ops[..placed].iter().for_each(|&(class, slot)| self.release(class, self.wrap(slot + turn)));
+            if !self.fits(class, self.wrap(slot + by)) {
+                ops[..placed].iter().for_each(|&(class, slot)| self.release(class, self.wrap(slot + by)));
                 return false;
             }
-            self.reserve(class, self.wrap(slot + turn));
+            self.reserve(class, self.wrap(slot + by));
         }
         true
     }
@@ -120,10 +128,11 @@ impl<'i> ModuloTable<'i> {
 
     /// Whether an op reserved at `holder` holds something that keeps the op at `wanted` from fitting.
     pub fn blocks(&self, holder: (ClassId, u32), wanted: (ClassId, u32)) -> bool {
+        let requests = self.requests(wanted.0);
         self.requests(holder.0).iter().any(|held| {
-            let index = self.index(held, holder.1);
-            let mut same_word = self.requests(wanted.0).iter().filter(|request| self.index(request, wanted.1) == index);
-            same_word.any(|request| self.overuse(request, wanted.1) & held.guards != 0)
+            let offset = self.wrap(self.wrap(holder.1 + held.offset) + self.ii - wanted.1);
+            let same_cell = requests.binary_search_by_key(&(held.word, offset), Request::place);
+            same_cell.is_ok_and(|index| self.overuse(&requests[index], wanted.1) & held.guards != 0)
         })
     }
 

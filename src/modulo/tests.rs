@@ -5,7 +5,7 @@ use index_vec::index_vec;
 
 use super::*;
 use crate::mii::{Demand, energy_bound, packing_refutes};
-use crate::problem::{Class, Cycle, Edge, EdgeKind, Graph, Op, OpId, Schedule, Times};
+use crate::problem::{Class, Cycle, Edge, EdgeKind, Graph, Op, OpId, Problem, Schedule, Times, check};
 use crate::resources::{ReservationTable, Resource, ResourceId, Use};
 
 /// How many times the usual number of cases to run.
@@ -175,15 +175,15 @@ fn the_learning_solver_alone_agrees_with_sat() {
         problem.limit_registers((seed % 8 > 5).then_some(2 + (seed / 8 % 4) as u32));
         let instance = Instance::new(&problem).unwrap();
         let ii = (instance.mii()..).find(|&ii| instance.bad_ii(ii).is_none()).unwrap();
-        let Ok(model) = exact::Model::new(&instance, ii, &exact::Limits::of(&problem)) else { continue };
-        match exact::learning::Solver::new(&model).unwrap().solve(1_000_000) {
-            exact::Answer::Solved(times) => check(&problem, &Schedule { ii, times: model.schedule(&times) }).unwrap(),
-            exact::Answer::Impossible => {
+        let Ok(model) = model::Model::new(&instance, ii, &limits::Limits::of(&problem)) else { continue };
+        match learning::Solver::new(&model).unwrap().solve(1_000_000) {
+            model::Answer::Solved(times) => check(&problem, &Schedule { ii, times: model.schedule(&times) }).unwrap(),
+            model::Answer::Impossible => {
                 let only = Options { min_ii: Some(ii), max_ii: Some(ii), ..Options::default() };
                 assert_eq!(ii_of(&run(&problem, "sat", &only)), None, "{problem:?}");
                 refuted += 1;
             }
-            exact::Answer::Unknown => {}
+            model::Answer::Unknown => {}
         }
     }
     assert!(refuted >= 10, "only {refuted} refutations");

@@ -8,7 +8,6 @@ mod model;
 mod outer;
 mod policy;
 mod profile;
-mod rational;
 mod request;
 mod search;
 mod text;
@@ -19,7 +18,6 @@ use std::sync::Arc;
 pub use model::Estimate;
 pub use policy::{Form, JamPolicy, Policy, SelectPolicy, Stage, UnrollPolicy};
 pub use profile::Profile;
-pub use rational::rational;
 pub use search::plan;
 pub use text::ir_text;
 

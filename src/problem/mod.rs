@@ -12,12 +12,13 @@ use index_vec::{IndexVec, define_index_type, index_vec};
 
 pub(crate) use check::check_limits;
 pub use check::{Violation, check};
-pub use graph::{Arc, Circuit, Direction, Graph, Times};
+pub use graph::{Arc, Circuit, Direction, Graph};
 pub(crate) use graph::{CycleFinder, Groups, strong_components};
-pub use schedule::{Lifetime, Schedule};
+pub(crate) use schedule::whole_iis;
+pub use schedule::{Lifetime, Schedule, Times};
 pub use validate::{Entity, Invalid};
 
-use crate::resources::{ReservationTable, Resources};
+use crate::resources::{ReservationTable, Resource, ResourceId, Resources, Use};
 
 define_index_type! {
     /// Names an [`Op`].
@@ -118,6 +119,23 @@ pub struct Edge {
     pub kind: EdgeKind,
 }
 
+impl Edge {
+    /// `to` reads the result of `from` in the same iteration, `latency` cycles later at the soonest.
+    pub fn data(from: OpId, to: OpId, latency: i32) -> Self {
+        Self { from, to, latency, distance: 0, kind: EdgeKind::Data }
+    }
+
+    /// `to` issues `latency` cycles after `from` at the soonest, and no value flows.
+    pub fn order(from: OpId, to: OpId, latency: i32) -> Self {
+        Self { kind: EdgeKind::Order, ..Self::data(from, to, latency) }
+    }
+
+    /// The same edge, but to the iteration that is `distance` later.
+    pub fn carried(self, distance: u32) -> Self {
+        Self { distance, ..self }
+    }
+}
+
 /// Whether an [`Edge`] carries a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum EdgeKind {
@@ -140,6 +158,21 @@ impl Problem {
             edges: IndexVec::new(),
             max_stages: None,
         }
+    }
+
+    /// Adds a resource of `count` interchangeable units.
+    pub fn add_resource(&mut self, name: impl Into<String>, count: u32) -> ResourceId {
+        self.resources.push(Resource { name: name.into(), count })
+    }
+
+    /// Adds a kind of op, as [`Class::new`] makes it.
+    pub fn add_class(&mut self, name: impl Into<String>, latency: u32, uses: impl IntoIterator<Item = Use>) -> ClassId {
+        self.classes.push(Class::new(name, latency, uses.into_iter().collect()))
+    }
+
+    /// Adds an op. Its name must be new.
+    pub fn add_op(&mut self, name: impl Into<String>, class: ClassId) -> OpId {
+        self.ops.push(Op { name: name.into(), class })
     }
 
     /// The class of an op.

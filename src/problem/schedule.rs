@@ -4,13 +4,21 @@ use index_vec::{IndexVec, index_vec};
 
 use super::{Cycle, EdgeKind, OpId, Problem, RegisterFileId};
 
+/// A time for each op.
+pub type Times = IndexVec<OpId, Cycle>;
+
+/// The least multiple of `ii` that is not below `cycles`.
+pub(crate) fn whole_iis(cycles: Cycle, ii: u32) -> Cycle {
+    cycles + (-cycles).rem_euclid(ii.into())
+}
+
 /// An issue cycle for each op, repeated every `ii` cycles.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Schedule {
     /// The initiation interval.
     pub ii: u32,
     /// When each op of the first iteration issues. The schedulers start at 0.
-    pub times: IndexVec<OpId, Cycle>,
+    pub times: Times,
 }
 
 /// The cycles `start..end` in which the result of `op` needs a register.

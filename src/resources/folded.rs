@@ -1,7 +1,5 @@
 //! Reservation tables packed into words and folded at one II.
 
-use std::cmp::Ordering;
-
 use super::{Layout, ReservationTable};
 
 /// What an op adds to one word of one slot.
@@ -15,6 +13,23 @@ pub struct Request {
     pub units: u64,
     /// The guard bits of those fields, which is also the set of resources used.
     pub guards: u64,
+}
+
+impl Request {
+    /// What a table's requests are sorted by.
+    pub(crate) fn place(&self) -> (u32, u32) {
+        (self.word, self.offset)
+    }
+
+    /// Adds `other` to this one if it is for the same word and slot, and says whether it was.
+    #[inline]
+    fn absorb(&mut self, other: &Self) -> bool {
+        let is_same = self.place() == other.place();
+        if is_same {
+            (self.units, self.guards) = (self.units + other.units, self.guards | other.guards);
+        }
+        is_same
+    }
 }
 
 /// The folded requirements of a list of tables.
@@ -54,36 +69,32 @@ impl Requirements {
     }
 
     fn push(&mut self, table: &ReservationTable, layout: &Layout, ii: u32) {
-        let first = self.requests.len();
+        let (first, mut is_sorted) = (self.requests.len(), true);
         for held in table.uses.iter().filter(|held| held.units > 0) {
             let Some(field) = layout.field(held.resource) else { continue };
             for cycle in held.start..held.end() {
                 let offset = if cycle < ii { cycle } else { cycle % ii };
-                self.add(
-                    first,
-                    Request { offset, word: field.word, units: field.request(held.units), guards: field.guard() },
-                );
+                let request =
+                    Request { offset, word: field.word, units: field.request(held.units), guards: field.guard() };
+                // Nearly always it belongs with the last request or after it.
+                let last = self.requests[first..].last_mut();
+                is_sorted &= last.as_ref().is_none_or(|last| last.place() <= request.place());
+                if !last.is_some_and(|last| last.absorb(&request)) {
+                    self.requests.push(request);
+                }
             }
         }
-    }
-
-    /// Adds `request` to the sorted list that starts at `first`.
-    #[inline]
-    fn add(&mut self, first: usize, request: Request) {
-        let key = |request: &Request| (request.word, request.offset);
-        let own = &mut self.requests[first..];
-        // Nearly always it belongs with the last request or after it.
-        let place = match own.last().map(|last| key(last).cmp(&key(&request))) {
-            None | Some(Ordering::Less) => return self.requests.push(request),
-            Some(Ordering::Equal) => Ok(own.len() - 1),
-            Some(Ordering::Greater) => own.binary_search_by_key(&key(&request), key),
-        };
-        match place {
-            Ok(index) => {
-                (own[index].units, own[index].guards) =
-                    (own[index].units + request.units, own[index].guards | request.guards)
+        if !is_sorted {
+            self.requests[first..].sort_unstable_by_key(Request::place);
+            let mut last = first;
+            for index in first + 1..self.requests.len() {
+                let request = self.requests[index];
+                if !self.requests[last].absorb(&request) {
+                    last += 1;
+                    self.requests[last] = request;
+                }
             }
-            Err(index) => self.requests.insert(first + index, request),
+            self.requests.truncate(last + 1);
         }
     }
 }

@@ -3,7 +3,8 @@
 //! Stores that may alias the next iteration's loads are the usual case. No one op is first or last there, so
 //! no pair of ops encloses the rest, but the two sides of the barrier do.
 
-use super::{Barrier, Recurrence};
+use super::points::Points;
+use super::witness::Barrier;
 use crate::problem::{Direction, OpId};
 
 /// How many ops' loop-carried edges are tried as seeds, in each direction.
@@ -14,9 +15,9 @@ const MAX_BARRIERS: usize = 2;
 /// Points with latencies: those before the barrier, and those after it.
 type Sides = [Vec<(usize, i32)>; 2];
 
-impl Recurrence<'_> {
-    /// Adds the barriers that enclose the most ops most tightly. Their points are numbered from `next_op`.
-    pub(super) fn add_barriers(&mut self, next_op: usize, barriers: &mut Vec<Barrier>) {
+impl Points<'_> {
+    /// Adds the barriers that enclose the most ops most tightly, in a problem of `op_count` ops.
+    pub(super) fn add_barriers(&mut self, op_count: usize, barriers: &mut Vec<Barrier>) {
         let mut candidates: Vec<Sides> = Vec::new();
         for direction in [Direction::Forward, Direction::Backward] {
             let mut seeds: Vec<_> = self.points.iter().map(|&op| self.carried_neighbours(op, direction)).collect();
@@ -43,9 +44,9 @@ impl Recurrence<'_> {
             sides[0].iter().for_each(|&(point, latency)| self.distances.set(point, end, latency));
             sides[1].iter().for_each(|&(point, latency)| self.distances.set(start, point, latency));
             let [before, after] = [0, 1].map(|side| self.outermost(&sides[side], side == 0));
+            self.points.extend(Barrier::points(barriers.len(), op_count));
             barriers.push(Barrier { before, after });
         }
-        self.points.extend((next_op..).take(2 * chosen.len()).map(OpId::new));
     }
 
     /// The points that an edge of distance 1 joins to `op`, with its latency.

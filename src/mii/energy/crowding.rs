@@ -3,7 +3,9 @@
 //! Each unit that an op holds for one cycle is a job with a head (cycles after the first point) and a tail
 //! (cycles before the second). The best order of such jobs is found greedily, and bounds the distance.
 
-use super::{EnergyStep, Recurrence};
+use super::points::Points;
+use super::queue::{Queue, Task};
+use super::witness::{EnergyStep, Point};
 use crate::mii::{Demand, Jobs};
 use crate::problem::limits::MAX_LATENCY;
 use crate::problem::{Groups, Problem};
@@ -17,7 +19,7 @@ const EARLY_POINTS: usize = 8;
 const LANE_REACH: usize = 48;
 
 /// A resource that the ops of a recurrence can overuse.
-struct Contest {
+struct Contended {
     resource: ResourceId,
     count: u32,
     /// For each point, the cycle and the lane of each of its jobs.
@@ -27,44 +29,50 @@ struct Contest {
 }
 
 pub struct Crowding<'g> {
-    recurrence: Recurrence<'g>,
+    recurrence: Points<'g>,
     /// How many of the points are ops.
     op_count: usize,
-    contests: Vec<Contest>,
+    contended: Vec<Contended>,
     /// The points that follow the current source, nearest first.
     followers: Vec<usize>,
     /// The longest paths from the current source through the followers that it has been extended by.
     covered: Vec<i32>,
-    /// The points between the current pair, with their heads and tails.
-    between: Vec<(usize, i32, i32)>,
-    /// For each tail, the jobs given to it and a pointer towards the next tail with room.
-    cycles: Vec<(u32, u32)>,
-    jobs: Vec<(i32, i32, u32)>,
+    /// The points between the current pair.
+    between: Vec<Between>,
+    queue: Queue,
+}
+
+#[derive(Clone, Copy)]
+struct Between {
+    point: usize,
+    head: i32,
+    tail: i32,
 }
 
 impl<'g> Crowding<'g> {
-    pub fn new(problem: &Problem, demand: &Demand, recurrence: Recurrence<'g>) -> Self {
+    pub fn new(problem: &Problem, demand: &Demand, recurrence: Points<'g>) -> Self {
         let op_count = recurrence.points.partition_point(|&op| op < problem.ops.len());
         let owners = (0..).zip(&recurrence.points[..op_count]).map(|(point, &op)| (point, problem.ops[op].class));
-        let contest = |Jobs { resource, jobs, rates }| {
+        let of_jobs = |Jobs { resource, jobs, rates }| {
             let by_point = jobs.iter().map(|job| (job.owner as usize, (job.cycle, job.lane)));
-            Contest { resource, count: rates[0], jobs: Groups::new(recurrence.points.len(), by_point), rates }
+            Contended { resource, count: rates[0], jobs: Groups::new(recurrence.points.len(), by_point), rates }
         };
-        let contests = Jobs::of(problem, demand, owners, |_| true).into_iter().map(contest).collect();
-        let (followers, covered, between, cycles, jobs) = Default::default();
-        Self { recurrence, op_count, contests, followers, covered, between, cycles, jobs }
+        let contended = Jobs::of(problem, demand, owners, |_| true).into_iter().map(of_jobs).collect();
+        let (followers, covered, between, queue) = Default::default();
+        Self { recurrence, op_count, contended, followers, covered, between, queue }
     }
 
     /// Goes through the sources from last to first, so that inner pairs come before those around them.
     /// Returns the steps of work taken for the whole recurrence.
     pub fn raise_all(mut self, budget: u64, steps: &mut Vec<EnergyStep>) -> u64 {
         let (size, op_count) = (self.recurrence.points.len(), self.op_count);
-        for source in (0..op_count).rev().chain((op_count + 1..size).step_by(2)) {
+        let starts = (op_count..size).filter(|&point| Point::of(point, op_count) == Point::BarrierStart);
+        for source in (0..op_count).rev().chain(starts) {
             if self.recurrence.distances.work < budget {
                 self.raise_from(source, if source < op_count { REACH } else { size }, steps);
             }
             // A cycle of positive length inside one iteration settles the matter.
-            if self.contests.is_empty() || self.recurrence.distances.get(source, source) > 0 {
+            if self.contended.is_empty() || self.recurrence.distances.get(source, source) > 0 {
                 break;
             }
         }
@@ -72,10 +80,10 @@ impl<'g> Crowding<'g> {
     }
 
     fn raise_from(&mut self, source: usize, reach: usize, steps: &mut Vec<EnergyStep>) {
-        let Recurrence { distances, huge_ii, .. } = &self.recurrence;
+        let Points { distances, huge_ii, .. } = &self.recurrence;
         let (row, floor) = (distances.row(source), -huge_ii / 2);
         let is_op = |point| point < self.op_count;
-        let is_end = |point: usize| !is_op(point) && (point - self.op_count).is_multiple_of(2);
+        let is_end = |point: usize| Point::of(point, self.op_count) == Point::BarrierEnd;
         self.followers.clear();
         self.followers.extend((0..row.len()).filter(|&point| row[point] > floor || is_end(point)));
         self.followers.sort_by_key(|&point| (!is_op(point) && point != source, point != source, row[point]));
@@ -114,80 +122,36 @@ impl<'g> Crowding<'g> {
 
     /// The least distance from `source` to its follower of this rank and the resource behind it, if above `known`.
     fn most_crowded(&mut self, source: usize, rank: usize, known: i32, by_lanes: bool) -> Option<(i32, ResourceId)> {
-        let Recurrence { distances, huge_ii, .. } = &mut self.recurrence;
+        let Points { distances, huge_ii, .. } = &mut self.recurrence;
         let (row, target) = (distances.row(source), self.followers[rank]);
-        let ends = self.followers[..=rank].iter().map(|&point| (point, row[point], distances.get(point, target)));
+        let ends = self.followers[..=rank].iter().map(|&point| Between {
+            point,
+            head: row[point],
+            tail: distances.get(point, target),
+        });
         self.between.clear();
-        self.between.extend(ends.filter(|&(_, _, tail)| tail > -*huge_ii / 2));
+        self.between.extend(ends.filter(|between| between.tail > -*huge_ii / 2));
         distances.work += 2 * rank as u64;
-        let bounds = (0..self.contests.len())
-            .map(|contest| (self.bound(contest, known, by_lanes), self.contests[contest].resource));
+        let bounds =
+            (0..self.contended.len()).map(|index| (self.bound(index, known, by_lanes), self.contended[index].resource));
         bounds.filter(|&(bound, _)| bound > known && bound <= MAX_LATENCY as i32).max()
     }
 
-    /// The bound from one resource.
-    fn bound(&mut self, contest: usize, mut known: i32, by_lanes: bool) -> i32 {
-        let Contest { count, jobs, rates, .. } = &self.contests[contest];
-        if self.between.iter().map(|&(point, ..)| jobs[point].len()).sum::<usize>() <= *count as usize {
+    /// The bound from one resource, or `known` if that is greater.
+    fn bound(&mut self, index: usize, known: i32, by_lanes: bool) -> i32 {
+        let Contended { count, jobs, rates, .. } = &self.contended[index];
+        if self.between.iter().map(|between| jobs[between.point].len()).sum::<usize>() <= *count as usize {
             return known;
         }
-        self.jobs.clear();
-        let (mut longest, mut least, mut most) = (i32::MIN, i32::MAX, i32::MIN);
-        for &(point, head, tail) in &self.between {
-            for &(cycle, lane) in &jobs[point] {
-                self.jobs.push((head + cycle, tail - cycle, lane));
-                (longest, least, most) = (longest.max(head + tail), least.min(tail - cycle), most.max(tail - cycle));
-            }
+        self.queue.tasks.clear();
+        for &Between { point, head, tail } in &self.between {
+            let task = |&(cycle, lane): &(i32, u32)| Task { head: head + cycle, tail: tail - cycle, lane };
+            self.queue.tasks.extend(jobs[point].iter().map(task));
         }
-        self.recurrence.distances.work += 2 * self.between.len() as u64;
-        let queue = (self.jobs.len() as u32).div_ceil(*count) as i32 - 1;
-        if rates.len() > 1 && by_lanes {
-            known = known.max(ramp_bound(&mut self.jobs, *count, rates));
-            self.recurrence.distances.work += 30 * self.jobs.len() as u64;
-        }
-        if longest + queue <= known {
-            return known;
-        }
-        // Jobs take the first cycle with room, counted back from the target; the latest heads choose first.
-        self.jobs.sort_by_key(|job| job.0);
-        self.cycles.clear();
-        self.cycles.extend((0..=(most - least + queue + 1) as u32).map(|cycle| (0, cycle)));
-        self.recurrence.distances.work += (6 * self.jobs.len() + self.cycles.len() / 4) as u64;
-        self.jobs.iter().rev().fold(known, |bound, &(head, tail, _)| {
-            let mut cycle = (tail - least) as usize;
-            while self.cycles[cycle].1 as usize != cycle {
-                self.cycles[cycle].1 = self.cycles[self.cycles[cycle].1 as usize].1;
-                cycle = self.cycles[cycle].1 as usize;
-            }
-            self.cycles[cycle].0 += 1;
-            self.cycles[cycle].1 += u32::from(self.cycles[cycle].0 == *count);
-            bound.max(head + cycle as i32 + least)
-        })
+        let work = &mut self.recurrence.distances.work;
+        *work += 2 * self.between.len() as u64;
+        let known =
+            if rates.len() > 1 && by_lanes { known.max(self.queue.ramp_bound(*count, rates, work)) } else { known };
+        self.queue.jackson_bound(*count, known, work)
     }
-}
-
-/// The bound from slow starts and ends: a resource idles while the only jobs that are ready wait in narrow lanes.
-fn ramp_bound(jobs: &mut [(i32, i32, u32)], count: u32, rates: &[u32]) -> i32 {
-    let count = i64::from(count);
-    // For each number of jobs from one end, the unit-cycles that stay idle before the last of them.
-    let mut idle = |end: fn(&(i32, i32, u32)) -> i32| {
-        jobs.sort_unstable_by_key(|job| (job.2, end(job)));
-        let mut cycles: Vec<i32> = jobs.iter().map(end).collect();
-        for index in 0..jobs.len() {
-            let lane = jobs[index].2;
-            if let Some(ahead) = index.checked_sub(rates[lane as usize] as usize).filter(|&ahead| jobs[ahead].2 == lane)
-            {
-                cycles[index] = cycles[index].max(cycles[ahead] + 1);
-            }
-        }
-        cycles.sort_unstable();
-        let most = (0..).zip(cycles).scan(i64::MIN, |most, (done, cycle)| {
-            *most = (count * i64::from(cycle) - done).max(*most);
-            Some(*most)
-        });
-        most.collect::<Vec<i64>>()
-    };
-    let (starts, ends) = (idle(|job| job.0), idle(|job| job.1));
-    let idle = starts.iter().zip(ends.iter().rev()).map(|(start, end)| start + end).max().unwrap_or(0);
-    (idle + starts.len() as i64 - 1).div_euclid(count) as i32
 }

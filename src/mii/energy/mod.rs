@@ -4,15 +4,18 @@
 
 mod barriers;
 mod crowding;
+mod points;
+mod queue;
 mod witness;
 
+pub(crate) use witness::Point;
 pub use witness::{Barrier, EnergyStep, EnergyWitness};
 
-use super::distances::{Distances, Link};
 use super::{Demand, rec_mii};
-use crate::problem::{Class, Cycle, Edge, EdgeKind, Graph, Groups, Op, OpId, Problem};
-use crate::resources::{ReservationTable, Resource};
+use crate::problem::{Class, Graph, Op, Problem};
+use crate::resources::Resource;
 use crowding::Crowding;
+use points::Points;
 
 /// The energy bound of a problem.
 #[derive(Clone, Debug)]
@@ -37,8 +40,8 @@ pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> 
         if work >= budget {
             break;
         }
-        let Some(mut recurrence) = Recurrence::new(problem, graph, ops, mii) else { continue };
-        recurrence.add_barriers(problem.ops.len() + 2 * barriers.len(), &mut barriers);
+        let Some(mut recurrence) = Points::new(problem, graph, ops, mii) else { continue };
+        recurrence.add_barriers(problem.ops.len(), &mut barriers);
         work += Crowding::new(problem, &demand, recurrence).raise_all(budget.saturating_sub(work), &mut steps);
     }
     if barriers.is_empty() && steps.is_empty() {
@@ -49,10 +52,6 @@ pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> 
     let bound = rec_mii(&graph);
     work += 64 * strengthened.edges.len() as u64;
     Some(EnergyBound { witness: EnergyWitness { barriers, steps, bound }, strengthened, graph, work })
-}
-
-fn implied(from: OpId, to: OpId, latency: i32, distance: u32) -> Edge {
-    Edge { from, to, latency, distance, kind: EdgeKind::Order }
 }
 
 fn strengthen(problem: &Problem, barriers: &[Barrier], steps: &[EnergyStep]) -> Problem {
@@ -68,58 +67,11 @@ fn strengthen(problem: &Problem, barriers: &[Barrier], steps: &[EnergyStep]) -> 
         edges: problem.edges.clone(),
         max_stages: problem.max_stages,
     };
-    let class = strengthened.classes.push(Class::new("", 0, ReservationTable::default()));
+    let class = strengthened.add_class("", 0, []);
     for barrier in barriers {
-        let [end, start] = [(); 2].map(|()| strengthened.ops.push(Op { name: String::new(), class }));
-        strengthened.edges.extend(barrier.edges(end, start));
+        let points = [(); 2].map(|()| strengthened.add_op("", class));
+        strengthened.edges.extend(barrier.edges(points));
     }
     strengthened.edges.extend(steps.iter().map(EnergyStep::edge));
     strengthened
-}
-
-/// The ops of one strongly connected component that use a resource or end a loop-carried edge.
-struct Recurrence<'g> {
-    graph: &'g Graph,
-    /// The kept ops in the graph's order, and then two points for each barrier.
-    points: Vec<OpId>,
-    /// Distances at an II so large that they show how many iterations a path crosses.
-    distances: Distances,
-    huge_ii: i32,
-    mii: i32,
-}
-
-impl<'g> Recurrence<'g> {
-    fn new(problem: &Problem, graph: &'g Graph, ops: &[OpId], mii: u32) -> Option<Self> {
-        let (component, first) = (graph.component_of(ops[0]), graph.position(ops[0]));
-        let inside = move |arcs: &'g [_]| {
-            arcs.iter().filter(move |arc: &&crate::problem::Arc| graph.component_of(arc.op) == component)
-        };
-        let uses_resources = |op: OpId| !problem.class_of(op).table.uses.is_empty();
-        if ops.iter().filter(|&&op| uses_resources(op)).count() < 2 {
-            return None;
-        }
-        let is_carried =
-            |op| inside(graph.successors(op)).chain(inside(graph.predecessors(op))).any(|arc| arc.distance > 0);
-        let points: Vec<OpId> = ops.iter().copied().filter(|&op| uses_resources(op) || is_carried(op)).collect();
-        let own_cycles = |&op: &OpId| {
-            let latencies = inside(graph.successors(op)).map(|arc| arc.latency.unsigned_abs());
-            Cycle::from(latencies.max().unwrap_or(0) + problem.class_of(op).table.span())
-        };
-        let huge_ii = u32::try_from(4 * ops.iter().map(own_cycles).sum::<Cycle>() + 4).ok()?;
-        let node = |op| (graph.position(op) - first) as u32;
-        let links = ops.iter().flat_map(|&op| {
-            let near = inside(graph.successors(op)).filter(|arc| arc.distance <= 1);
-            near.map(move |arc| (node(op) as usize, Link { from: node(op), to: node(arc.op), gap: arc.gap(huge_ii) }))
-        });
-        let nodes: Vec<u32> = points.iter().map(|&op| node(op)).collect();
-        let distances = Distances::new(&Groups::new(ops.len(), links), &nodes, huge_ii).ok()?;
-        Some(Self { graph, points, distances, huge_ii: huge_ii as i32, mii: mii as i32 })
-    }
-
-    /// The least number of cycles from one point to the other in the next iteration, at any II from the MII up.
-    fn latency_within_one_lap(&self, from: usize, to: usize) -> Option<i32> {
-        let distance = self.distances.get(from, to);
-        let laps = [(distance, self.mii), (distance + self.huge_ii, 0)];
-        laps.into_iter().find(|lap| lap.0 > -self.huge_ii / 2).map(|(latency, lap)| latency + lap)
-    }
 }

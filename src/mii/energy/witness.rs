@@ -1,6 +1,5 @@
 //! The record of an energy argument, and a plain second reading of it by other means than the first.
 
-use super::implied;
 use crate::mii::jobs::gate;
 use crate::mii::{Demand, RecMii, rec_mii, res_mii};
 use crate::problem::{Cycle, Edge, Graph, OpId, Problem};
@@ -18,11 +17,35 @@ pub struct Barrier {
     pub after: Vec<(OpId, i32)>,
 }
 
+/// What a number stands for in a problem that barriers have been added to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Point {
+    Op,
+    BarrierEnd,
+    BarrierStart,
+}
+
+impl Point {
+    /// The kind of point `number`, where the barriers follow `op_count` ops.
+    pub fn of(number: usize, op_count: usize) -> Self {
+        match number.checked_sub(op_count) {
+            None => Self::Op,
+            Some(past) if past.is_multiple_of(2) => Self::BarrierEnd,
+            Some(_) => Self::BarrierStart,
+        }
+    }
+}
+
 impl Barrier {
-    pub(super) fn edges(&self, end: OpId, start: OpId) -> impl Iterator<Item = Edge> {
-        let before = self.before.iter().map(move |&(op, latency)| implied(op, end, latency, 0));
-        let after = self.after.iter().map(move |&(op, latency)| implied(start, op, latency, 0));
-        before.chain([implied(end, start, 0, 1)]).chain(after)
+    /// The end and the start of the barrier at `index`, where the barriers follow `op_count` ops.
+    pub(super) fn points(index: usize, op_count: usize) -> [OpId; 2] {
+        [0, 1].map(|side| OpId::new(op_count + 2 * index + side))
+    }
+
+    pub(super) fn edges(&self, [end, start]: [OpId; 2]) -> impl Iterator<Item = Edge> {
+        let before = self.before.iter().map(move |&(op, latency)| Edge::order(op, end, latency));
+        let after = self.after.iter().map(move |&(op, latency)| Edge::order(start, op, latency));
+        before.chain([Edge::order(end, start, 0).carried(1)]).chain(after)
     }
 }
 
@@ -43,7 +66,7 @@ pub struct EnergyStep {
 
 impl EnergyStep {
     pub(super) fn edge(&self) -> Edge {
-        implied(self.from, self.to, self.gap, 0)
+        Edge::order(self.from, self.to, self.gap)
     }
 }
 
@@ -67,10 +90,10 @@ impl EnergyWitness {
         const SHOWN: usize = 3;
         let cycle = self.bound.critical.iter().flat_map(|circuit| &circuit.edges);
         let steps: Vec<_> = cycle.filter_map(|edge| self.steps.iter().find(|step| step.edge() == *edge)).collect();
-        let name = |point: OpId| match problem.ops.get(point) {
-            Some(op) => format!("`{}`", op.name),
-            None if (point.index() - problem.ops.len()).is_multiple_of(2) => "the iteration's end".into(),
-            None => "the iteration's start".into(),
+        let name = |point: OpId| match Point::of(point.index(), problem.ops.len()) {
+            Point::Op => format!("`{}`", problem.ops[point].name),
+            Point::BarrierEnd => "the iteration's end".into(),
+            Point::BarrierStart => "the iteration's start".into(),
         };
         let need = if self.bound.ii == u64::MAX { "fits no II".into() } else { format!("needs II {}", self.bound.ii) };
         let mut parts = vec![format!("with queueing for resources a recurrence {need}")];
@@ -86,7 +109,7 @@ impl EnergyWitness {
     pub fn holds(&self, problem: &Problem) -> bool {
         let (points, mut edges) = (problem.ops.len() + 2 * self.barriers.len(), problem.edges.raw.clone());
         let mii = res_mii(problem).ii.max(rec_mii(&Graph::new(problem)).ii) as Cycle;
-        for (barrier, end) in self.barriers.iter().zip((problem.ops.len()..).step_by(2).map(OpId::new)) {
+        for (index, barrier) in self.barriers.iter().enumerate() {
             let precedes_all = |&(op, tail): &(OpId, i32)| {
                 let paths = longest_paths(points, op, problem.edges.iter().copied());
                 let reaches = |other: OpId, latency: i32| {
@@ -98,7 +121,7 @@ impl EnergyWitness {
             if !barrier.before.iter().all(precedes_all) {
                 return false;
             }
-            edges.extend(barrier.edges(end, end + 1));
+            edges.extend(barrier.edges(Barrier::points(index, problem.ops.len())));
         }
         for step in &self.steps {
             let heads = longest_paths(points, step.from, edges.iter().copied());

@@ -2,8 +2,9 @@
 
 use super::repair::Repair;
 use crate::mii::NoDistances;
-use crate::modulo::exact::learning::Solver;
-use crate::modulo::exact::{Answer, Limits, Model};
+use crate::modulo::learning::Solver;
+use crate::modulo::limits::Limits;
+use crate::modulo::model::{Answer, Model};
 use crate::modulo::{Instance, Proof, Verdict};
 use crate::problem::Schedule;
 
@@ -12,22 +13,25 @@ const REFUTED: Verdict = Verdict::Impossible(Proof::Exhausted("the solver"));
 /// Searches that can be continued with more budget.
 pub struct Contest<'i> {
     model: Result<Model<'i>, NoDistances>,
+    /// Built at its first turn, if the model is not too large for it.
     solver: Option<Solver<'i>>,
     /// Where local search will start, until it has.
     start: Option<Schedule>,
     start_ii: u32,
     repair: Option<Repair>,
+    /// The work of local searches that have been abandoned.
+    earlier_repairs: u64,
 }
 
 impl<'i> Contest<'i> {
     pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits, start: Schedule) -> Self {
-        let model = Model::new(instance, ii, limits);
         Self {
-            solver: model.as_ref().ok().and_then(Solver::new),
-            model,
+            model: Model::new(instance, ii, limits),
+            solver: None,
             start_ii: start.ii,
             start: Some(start),
             repair: None,
+            earlier_repairs: 0,
         }
     }
 
@@ -43,6 +47,7 @@ impl<'i> Contest<'i> {
         self.model.as_ref().map_or(0, |model| model.work)
             + self.solver.as_ref().map_or(0, Solver::work)
             + self.repair.as_ref().map_or(0, |repair| repair.work)
+            + self.earlier_repairs
     }
 
     /// Gives each search about `budget` more steps.
@@ -54,8 +59,8 @@ impl<'i> Contest<'i> {
         };
         let mut repair = |budget| {
             if let Some(start) = self.start.take() {
-                let work = self.repair.as_ref().map_or(0, |repair| repair.work);
-                self.repair = Repair::new(model, model.guess(&start), work);
+                self.earlier_repairs += self.repair.as_ref().map_or(0, |repair| repair.work);
+                self.repair = Repair::new(model, model.guess(&start), start.ii.into());
             }
             self.repair.as_mut()?.run(budget).map(|solution| model.schedule(solution))
         };
@@ -66,6 +71,7 @@ impl<'i> Contest<'i> {
         {
             return Verdict::Found(times);
         }
+        self.solver = self.solver.take().or_else(|| Solver::new(model));
         match self.solver.as_mut().map(|solver| solver.solve(budget)) {
             Some(Answer::Solved(solution)) => Verdict::Found(model.schedule(&solution)),
             Some(Answer::Impossible) => REFUTED,

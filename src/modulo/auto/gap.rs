@@ -6,7 +6,7 @@ use super::contest::Contest;
 use super::greedy::Greedy;
 use super::lifetimes;
 use crate::mii::{energy_bound, packing_refutes};
-use crate::modulo::exact::Limits;
+use crate::modulo::limits::Limits;
 use crate::modulo::{Failure, Instance, Proof, Search, Verdict};
 use crate::problem::{Schedule, check};
 
@@ -81,7 +81,7 @@ enum Look {
     Undecided,
 }
 
-impl Gap<'_, '_, '_> {
+impl<'i> Gap<'_, '_, 'i> {
     fn is_open(&mut self) -> bool {
         self.search.wants(self.search.first_ii()) && !self.search.is_out_of_time()
     }
@@ -96,7 +96,7 @@ impl Gap<'_, '_, '_> {
         }
     }
 
-    /// Gets some schedule: greedily at ever larger steps of the II, or else with the ops one after another.
+    /// Gets some schedule: greedily, at steps of the II that grow by half each time, or else with the ops one after another.
     fn find_any(&mut self) {
         let (mut ii, mut step) = (self.search.first_ii() + 1, 1);
         while self.search.best().is_none() && self.search.wants(ii) {
@@ -153,29 +153,46 @@ impl Gap<'_, '_, '_> {
         }
         // Setting up costs this much even where the answer comes at once.
         self.spent += 2_000 + 8 * u64::from(ii) + 100 * self.instance.problem.edges.len() as u64;
-        let contest = self.contests.remove(&ii);
-        let mut greedy = Greedy::new(self.instance, ii);
-        if contest.is_none() && self.try_greedy(&mut greedy) == Look::Scheduled {
-            return Look::Scheduled;
-        }
-        let (original, mut left) = (self.search.instance, self.turn / 2);
-        let packing = packing_refutes(original.problem, &original.demand, ii, &mut left);
-        self.spent += self.turn / 2 - left;
-        if let Some(witness) = packing {
-            return self.settle(ii, Verdict::Impossible(Proof::Packing(witness)));
-        }
-        let before = contest.as_ref().map_or(0, Contest::work);
-        let best = self.search.best().filter(|_| contest.is_some() || self.limits.any());
-        let mut contest = contest.unwrap_or_else(|| Contest::new(self.instance, ii, self.limits, greedy.near_miss()));
-        if let Some(best) = best {
-            contest.suggest(best);
-        }
+        let (mut contest, before) = match self.contests.remove(&ii) {
+            Some(_) if self.refutes_by_packing(ii) => return Look::Refuted,
+            Some(mut contest) => {
+                self.search.best().into_iter().for_each(|best| contest.suggest(best));
+                let work = contest.work();
+                (contest, work)
+            }
+            None => match self.open_contest(ii) {
+                Ok(contest) => (contest, 0),
+                Err(look) => return look,
+            },
+        };
         let verdict = contest.advance(self.turn);
         self.spent += contest.work() - before;
         if matches!(verdict, Verdict::GaveUp) && self.contests.len() < MAX_CONTESTS {
             self.contests.insert(ii, contest);
         }
         self.settle(ii, verdict)
+    }
+
+    /// The searches for an II that is new, unless something cheaper settles it.
+    fn open_contest(&mut self, ii: u32) -> Result<Contest<'i>, Look> {
+        let mut greedy = Greedy::new(self.instance, ii);
+        if self.try_greedy(&mut greedy) == Look::Scheduled {
+            return Err(Look::Scheduled);
+        }
+        if self.refutes_by_packing(ii) {
+            return Err(Look::Refuted);
+        }
+        let mut contest = Contest::new(self.instance, ii, self.limits, greedy.near_miss());
+        self.search.best().filter(|_| self.limits.any()).into_iter().for_each(|best| contest.suggest(best));
+        Ok(contest)
+    }
+
+    /// Tries the packing bound, with more budget in each round.
+    fn refutes_by_packing(&mut self, ii: u32) -> bool {
+        let (original, mut left) = (self.search.instance, self.turn / 2);
+        let witness = packing_refutes(original.problem, &original.demand, ii, &mut left);
+        self.spent += self.turn / 2 - left;
+        witness.map(|witness| self.settle(ii, Verdict::Impossible(Proof::Packing(witness)))).is_some()
     }
 
     fn try_greedy(&mut self, greedy: &mut Greedy) -> Look {

@@ -7,15 +7,23 @@
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
+use crate::modulo::full_slots::FullSlots;
 use crate::modulo::windows::{Reach, UNBOUNDED, Windows};
 use crate::modulo::{Instance, ModuloTable};
 use crate::problem::Direction::{self, Backward, Forward};
-use crate::problem::{ClassId, Cycle, OpId, Schedule, Times};
+use crate::problem::{ClassId, Cycle, OpId, Schedule, Times, whole_iis};
 
 /// How many of a recurrence's waiting ops, in order, compete to go next.
 const LOOKAHEAD: usize = 256;
-/// From this II up, it pays to remember which slots are full.
-const LONG_II: u32 = 128;
+/// In a recurrence of more ops, windows are kept exact only near the ops that compete.
+const LARGE_RECURRENCE: usize = 2 * LOOKAHEAD;
+/// How many places in the graph's order count as near.
+const NEAR: usize = 64;
+/// The first passes all go backward. Of the later ones, two in three go forward.
+const BACKWARD_TRIES: u32 = 3;
+
+/// The ops of a recurrence that are still to be placed, the first in the pass's direction last.
+type Waiting = SmallVec<[OpId; 32]>;
 
 /// List scheduling with restarts, at one II. All times are signed by the direction of the pass.
 pub struct Greedy<'i> {
@@ -30,8 +38,7 @@ pub struct Greedy<'i> {
     promoted_classes: Vec<ClassId>,
     /// Whether an op that finds no room is put at the near end of its window all the same.
     is_lenient: bool,
-    /// At a long II, for each class and slot, how many slots on from there are known to have no room.
-    skips: IndexVec<ClassId, Vec<u32>>,
+    full_slots: FullSlots,
     /// Whether the ops are spread over one II in the problem's own order.
     is_paced: bool,
     is_clean: bool,
@@ -42,7 +49,7 @@ pub struct Greedy<'i> {
 impl<'i> Greedy<'i> {
     pub fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
         let (table, windows) = (ModuloTable::new(instance, ii), Windows::new(&instance.graph, ii, Reach::Component));
-        let (blame, promoted, promoted_classes, skips, is_lenient) = Default::default();
+        let (blame, promoted, promoted_classes, full_slots, is_lenient) = Default::default();
         Self {
             instance,
             table,
@@ -50,7 +57,7 @@ impl<'i> Greedy<'i> {
             blame,
             promoted,
             promoted_classes,
-            skips,
+            full_slots,
             is_lenient,
             is_paced: false,
             is_clean: true,
@@ -71,9 +78,9 @@ impl<'i> Greedy<'i> {
 
     /// Makes up to `tries` passes. On success the table holds the schedule.
     pub fn search(&mut self, tries: u32) -> Option<Times> {
+        let is_backward = |round: u32| round < BACKWARD_TRIES || round % 3 == 2;
         // Each direction gets its own copy of the pass, with the signs folded away.
-        (0..tries)
-            .find_map(|round| if round < 3 || round % 3 == 2 { self.attempt(Backward) } else { self.attempt(Forward) })
+        (0..tries).find_map(|round| if is_backward(round) { self.attempt(Backward) } else { self.attempt(Forward) })
     }
 
     #[inline(always)]
@@ -82,7 +89,7 @@ impl<'i> Greedy<'i> {
         if !std::mem::take(&mut self.is_clean) {
             self.table.clear();
             self.windows.clear();
-            self.skips.clear();
+            self.full_slots.clear();
         }
         self.work += 40 * graph.op_count() as u64 + u64::from(self.table.ii());
         let Err(op) = self.place_all(direction) else {
@@ -145,13 +152,12 @@ impl<'i> Greedy<'i> {
         if !self.blame.is_empty() {
             self.place_promoted(direction)?;
         }
-        let count = graph.components().len();
-        for ops in (0..count).map(|step| graph.component(direction.nth(step, count))) {
+        for ops in direction.indices(graph.components().len()).map(|position| graph.component(position)) {
             if self.windows.bound(ops[0], direction) != UNBOUNDED {
                 // A component that is placed already moves by whole IIs, which keeps its slots.
                 let behind =
                     ops.iter().map(|&op| self.outside_bound(op, direction) - self.windows.bound(op, direction));
-                let delay = (behind.fold(0, Cycle::max) as u64).next_multiple_of(ii.into()) as Cycle;
+                let delay = whole_iis(behind.fold(0, Cycle::max), ii);
                 ops.iter().for_each(|&op| self.windows.set(op, direction, self.windows.bound(op, direction) + delay));
             } else if let &[op] = ops {
                 let time = self.reserve(op, self.outside_bound(op, direction), -UNBOUNDED, direction)?;
@@ -168,13 +174,12 @@ impl<'i> Greedy<'i> {
     #[inline(always)]
     fn open_windows(&mut self, ops: &[OpId], direction: Direction) {
         let (graph, ii) = (&self.instance.graph, self.table.ii());
-        let in_order = (0..ops.len()).map(|step| ops[direction.nth(step, ops.len())]);
-        in_order.for_each(|op| self.windows.set(op, direction, self.outside_bound(op, direction)));
+        direction.over(ops).for_each(|op| self.windows.set(op, direction, self.outside_bound(op, direction)));
         // That pass missed only the edges that lead back, which seldom bind.
-        for &op in ops {
-            for arc in
-                graph.arcs(op, direction).iter().filter(|arc| graph.component_of(arc.op) == graph.component_of(op))
-            {
+        for op in direction.over(ops) {
+            let inside =
+                graph.arcs(op, direction).iter().filter(|arc| graph.component_of(arc.op) == graph.component_of(op));
+            for arc in inside {
                 self.work += self.windows.raise(arc.op, direction, self.windows.bound(op, direction) + arc.gap(ii));
             }
         }
@@ -201,20 +206,52 @@ impl<'i> Greedy<'i> {
     /// Fixes the ops that hold resources. The others end at the near end of their windows.
     #[inline(always)]
     fn place_component(&mut self, ops: &[OpId], direction: Direction) -> Result<(), OpId> {
-        let last_first = (0..ops.len()).map(|step| ops[direction.reversed().nth(step, ops.len())]);
-        let is_constrained = |&op: &OpId| !self.table.requests(self.instance.problem.ops[op].class).is_empty();
-        let mut waiting: SmallVec<[OpId; 32]> = last_first.filter(is_constrained).collect();
-        while let Some(index) =
-            (0..waiting.len()).rev().take(LOOKAHEAD).min_by_key(|&index| self.urgency(waiting[index], direction))
-        {
-            self.work += 2 * waiting.len().min(LOOKAHEAD) as u64;
-            let op = waiting.remove(index);
-            let (from, to) = (self.windows.bound(op, direction), -self.windows.bound(op, direction.reversed()));
-            let time = self.reserve(op, from, to, direction)?;
-            self.work += 2 * self.windows.raise(op, direction, time);
-            if !waiting.is_empty() {
-                self.work += 2 * self.windows.raise(op, direction.reversed(), -time);
+        let is_constrained = |&op: &OpId| self.table.constrains(self.instance.problem.ops[op].class);
+        let mut waiting: Waiting = direction.reversed().over(ops).filter(is_constrained).collect();
+        if ops.len() > LARGE_RECURRENCE {
+            return self.place_large_recurrence(ops, waiting, direction);
+        }
+        while let Some(op) = self.take_most_urgent(&mut waiting, direction) {
+            self.fix(op, direction, !waiting.is_empty())?;
+        }
+        Ok(())
+    }
+
+    /// One placement can move every window, so far ones catch up only as often as a third of the work pays for.
+    /// An op may then take a time that a far path forbids, which shows in the end.
+    fn place_large_recurrence(&mut self, ops: &[OpId], mut waiting: Waiting, direction: Direction) -> Result<(), OpId> {
+        let (graph, mut catch_up_at) = (&self.instance.graph, 0);
+        let everywhere = 0..graph.op_count();
+        while let Some(&first) = waiting.last() {
+            if self.work >= catch_up_at {
+                let cost = 2 * self.windows.focus_on(everywhere.clone());
+                self.work += cost;
+                catch_up_at = self.work + 2 * cost;
             }
+            let [a, b] = [first, waiting[waiting.len().saturating_sub(LOOKAHEAD)]].map(|op| graph.position(op));
+            self.work += 2 * self.windows.focus_on(a.min(b).saturating_sub(NEAR)..everywhere.end.min(a.max(b) + NEAR));
+            self.take_most_urgent(&mut waiting, direction).map_or(Ok(()), |op| self.fix(op, direction, true))?;
+        }
+        self.work += 2 * self.windows.focus_on(everywhere);
+        let is_squeezed = |&op: &OpId| self.windows.bound(op, Forward) + self.windows.bound(op, Backward) > 0;
+        direction.over(ops).find(is_squeezed).filter(|_| !self.is_lenient).map_or(Ok(()), Err)
+    }
+
+    #[inline(always)]
+    fn take_most_urgent(&mut self, waiting: &mut Waiting, direction: Direction) -> Option<OpId> {
+        self.work += 2 * waiting.len().min(LOOKAHEAD) as u64;
+        let competing = (0..waiting.len()).rev().take(LOOKAHEAD);
+        competing.min_by_key(|&index| self.urgency(waiting[index], direction)).map(|index| waiting.remove(index))
+    }
+
+    /// Places an op of a recurrence, and narrows the near ends of the others' windows, and perhaps the far ends.
+    #[inline(always)]
+    fn fix(&mut self, op: OpId, direction: Direction, with_far_ends: bool) -> Result<(), OpId> {
+        let (from, to) = (self.windows.bound(op, direction), -self.windows.bound(op, direction.reversed()));
+        let time = self.reserve(op, from, to, direction)?;
+        self.work += 2 * self.windows.raise(op, direction, time);
+        if with_far_ends {
+            self.work += 2 * self.windows.raise(op, direction.reversed(), -time);
         }
         Ok(())
     }
@@ -230,36 +267,13 @@ impl<'i> Greedy<'i> {
     #[inline(always)]
     fn reserve(&mut self, op: OpId, from: Cycle, to: Cycle, direction: Direction) -> Result<Cycle, OpId> {
         let (class, sign) = (self.instance.problem.ops[op].class, direction.sign());
-        if self.table.requests(class).is_empty() {
+        if !self.table.constrains(class) {
             return Ok(from);
         }
-        let time = match self.table.ii() < LONG_II {
-            true => self.table.first_fit(class, sign * from, sign * to, direction),
-            false => self.first_fit_skipping(class, from, to, sign),
-        };
+        let time = self.full_slots.first_fit(&self.table, class, sign * from, sign * to, direction);
         let Some(time) = time else { return if self.is_lenient { Ok(from) } else { Err(op) } };
         self.table.reserve(class, self.table.slot(time));
         Ok(sign * time)
-    }
-
-    /// [`ModuloTable::first_fit`] that never looks at a full slot twice, as slots only fill during a pass.
-    fn first_fit_skipping(&mut self, class: ClassId, from: Cycle, to: Cycle, sign: Cycle) -> Option<Cycle> {
-        let (table, ii) = (&self.table, self.table.ii());
-        self.skips.resize(self.instance.problem.classes.len(), Vec::new());
-        let skips = &mut self.skips[class];
-        skips.resize(ii as usize, 0);
-        let mut time = from;
-        while time <= to.min(from + Cycle::from(ii) - 1) {
-            let slot = table.slot(sign * time);
-            if skips[slot as usize] == 0 && table.fits(class, slot) {
-                return Some(sign * time);
-            }
-            let skip = skips[slot as usize].max(1);
-            let further = skips[table.slot(sign * (time + Cycle::from(skip))) as usize];
-            skips[slot as usize] = (skip + further).min(ii);
-            time += Cycle::from(skip + further);
-        }
-        None
     }
 }
 

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::modulo::exact::Limits;
+use crate::modulo::limits::Limits;
 use crate::modulo::{Instance, ModuloTable};
 use crate::problem::Direction::{self, Backward, Forward};
 use crate::problem::{Cycle, Graph, OpId, Problem, Schedule, Times};
@@ -69,13 +69,12 @@ impl Slider<'_> {
     /// The direction is a constant, which halves the branches of this hot loop.
     fn sweep_towards<const LATER: bool>(&mut self) -> bool {
         let (graph, mut moved, order) = (self.graph, false, if LATER { Backward } else { Forward });
-        let count = graph.components().len();
-        for position in (0..count).map(|step| order.nth(step, count)) {
+        for position in order.indices(graph.components().len()) {
             let ops = graph.component(position);
             if ops.len() > 1 {
                 moved |= self.slide::<LATER>(ops, |other| graph.component_of(other) == position);
             }
-            for op in (0..ops.len()).map(|step| ops[order.nth(step, ops.len())]) {
+            for op in order.over(ops) {
                 moved |= self.slide::<LATER>(&[op], |other| other == op);
             }
         }
@@ -149,11 +148,11 @@ impl Slider<'_> {
         let mut held = SmallVec::<[_; 8]>::new();
         for &op in ops {
             let class = self.problem.ops[op].class;
-            if !table.requests(class).is_empty() {
+            if table.constrains(class) {
                 held.push((class, table.slot(times[op])));
             }
         }
-        let distance = if held.is_empty() { room } else { table.turn(&held, sign, room, MAX_TRIES) };
+        let distance = if held.is_empty() { room } else { table.rotate(&held, sign, room, MAX_TRIES) };
         ops.iter().for_each(|&op| times[op] += sign * distance);
         distance > 0
     }

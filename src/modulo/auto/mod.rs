@@ -3,14 +3,13 @@
 //! Most loops end at the first step, a greedy search at the MII. For the rest, lower bounds and a solver
 //! close the gap.
 
-mod contest;
+pub(super) mod contest;
 mod gap;
 mod greedy;
-mod lifetimes;
-pub(super) mod objective;
+pub(super) mod lifetimes;
 mod repair;
 
-use super::exact::Limits;
+use super::limits::Limits;
 use super::{Scheduler, Search, Verdict};
 use greedy::Greedy;
 

@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use super::Graph;
+use super::{Direction, Graph};
 use crate::problem::{Edge, EdgeKind, OpId};
 
 /// A cycle of edges, each starting where the one before it ends.
@@ -51,7 +51,7 @@ impl<'g> CycleFinder<'g> {
         component.iter().for_each(|&op| self.labels[op] = START);
         let mut pending = component.len();
         for pass in 0.. {
-            for &op in component {
+            for op in Direction::Forward.in_pass(pass).over(component) {
                 if !std::mem::take(&mut self.labels[op].is_pending) {
                     continue;
                 }

@@ -3,38 +3,24 @@
 //! A constraint that no move mends without doing more harm gains weight, until mending it pays.
 
 mod moves;
+mod parts;
 
 use fastrand::Rng;
 use smallvec::SmallVec;
 
-use crate::modulo::exact::{Model, Pressure};
+use crate::modulo::model::{Model, Pressure};
 use crate::problem::Groups;
 use moves::Move;
+use parts::{Hold, Tie, holds, lifetimes, ties};
 
 /// The most slots times resources.
 const MAX_CELLS: usize = 1 << 20;
 /// All weights are halved after this many steps for each variable.
 const HALF_LIFE: u64 = 5;
+/// A variable that has moved stays where it is for this many steps.
+const RESTING_STEPS: u64 = 1;
 /// How many live values are considered for one move that frees a register.
 const SAMPLED_VALUES: usize = 3;
-
-/// What one variable holds of one resource in one slot.
-#[derive(Clone, Copy)]
-struct Hold {
-    /// The resource's first cell.
-    base: u32,
-    offset: u32,
-    units: i32,
-}
-
-/// A link as seen from one end: that end must be at or after (`sign` 1) or before (-1) `other` by `gap`.
-#[derive(Clone, Copy)]
-struct Tie {
-    constraint: u32,
-    other: u32,
-    gap: i32,
-    sign: i32,
-}
 
 /// Constraints are numbered: first the cells, each one resource or register file in one slot, and then the links.
 pub struct Repair {
@@ -42,7 +28,6 @@ pub struct Repair {
     times: Vec<i32>,
     holds: Groups<Hold>,
     ties: Groups<Tie>,
-    /// For each variable, the first cell of each register file in which it starts (-1) or ends (1) a lifetime.
     lifetimes: Groups<(u32, i32)>,
     pressures: Vec<Pressure>,
     /// The first cell of the register files.
@@ -65,29 +50,12 @@ pub struct Repair {
 }
 
 impl Repair {
-    /// Starts from `times`, with `work` steps already counted. `None` if the table is too large.
-    pub fn new(model: &Model, times: Vec<i32>, work: u64) -> Option<Self> {
+    /// Starts from `times`. `None` if the table is too large.
+    pub fn new(model: &Model, times: Vec<i32>, seed: u64) -> Option<Self> {
         let (problem, ii) = (model.instance.problem, model.ii());
         let cells = Some((problem.resources.len() + model.pressures.len()) * ii as usize)
             .filter(|&cells| cells <= MAX_CELLS)?;
         let first_pressure_cell = problem.resources.len() * ii as usize;
-        let uses = model.uses_by_resource();
-        let holds = uses.items().iter().flat_map(|&(variable, held)| {
-            let hold =
-                move |cycle| Hold { base: held.resource.raw() * ii, offset: cycle % ii, units: held.units as i32 };
-            (held.start..held.end()).map(move |cycle| (variable as usize, hold(cycle)))
-        });
-        let files = (first_pressure_cell as u32..).step_by(ii as usize).zip(&model.pressures);
-        let lifetimes = files.flat_map(|(base, pressure)| {
-            pressure
-                .values
-                .iter()
-                .flat_map(move |span| [(span.start as usize, (base, -1)), (span.end as usize, (base, 1))])
-        });
-        let ties = (cells as u32..).zip(&model.links).flat_map(|(constraint, link)| {
-            let tie = |other, sign| Tie { constraint, other, gap: link.gap as i32, sign };
-            [(link.to as usize, tie(link.from, 1)), (link.from as usize, tie(link.to, -1))]
-        });
         let counts = problem
             .resources
             .iter()
@@ -99,26 +67,26 @@ impl Repair {
         parties.extend(model.links.iter().map(|link| SmallVec::from_slice(&[link.from, link.to])));
         let mut repair = Self {
             ii: ii as i32,
-            holds: Groups::new(times.len(), holds),
-            lifetimes: Groups::new(times.len(), lifetimes),
+            holds: holds(model),
+            lifetimes: lifetimes(model, first_pressure_cell),
             pressures: model.pressures.clone(),
             first_pressure_cell,
             live_costs: Vec::new(),
-            ties: Groups::new(times.len(), ties),
+            ties: ties(model, cells),
             excess: idle.chain(model.links.iter().map(|_| 0)).collect(),
             weights: vec![1; constraints],
             parties,
             broken: Vec::new(),
             is_listed: vec![false; constraints],
             moved_at: vec![0; times.len()],
-            steps: 10,
-            random: Rng::with_seed(work),
-            work: work + 10 * constraints as u64,
+            steps: RESTING_STEPS,
+            random: Rng::with_seed(seed),
+            work: 10 * constraints as u64,
             times,
         };
         for variable in 0..repair.times.len() {
             repair.move_lifetimes(variable, 0, repair.times[variable]);
-            repair.put(variable, repair.times[variable]);
+            repair.put_in(variable, repair.times[variable]);
         }
         Some(repair)
     }
@@ -148,7 +116,7 @@ impl Repair {
         self.sample_live_values(constraint);
         for party in 0..self.parties[constraint].len() {
             let variable = self.parties[constraint][party] as usize;
-            if self.steps - self.moved_at[variable] > 1 && !self.is_good_enough(best) {
+            if self.steps - self.moved_at[variable] > RESTING_STEPS && !self.is_good_enough(best) {
                 best = best.min(self.best_move(variable));
             }
         }
@@ -159,9 +127,9 @@ impl Repair {
         if change >= 0 {
             self.weights[constraint] = self.weights[constraint].saturating_add(1);
         } else {
-            self.lift(variable);
+            self.take_out(variable);
             self.move_lifetimes(variable, self.times[variable], time);
-            self.put(variable, time);
+            self.put_in(variable, time);
             self.moved_at[variable] = self.steps;
         }
     }
@@ -194,16 +162,16 @@ impl Repair {
         }
     }
 
-    fn lift(&mut self, variable: usize) {
+    fn take_out(&mut self, variable: usize) {
         let slot = self.times[variable].rem_euclid(self.ii) as u32;
         for hold in &self.holds[variable] {
-            let cell = cell(hold, slot, self.ii);
+            let cell = hold.cell(slot, self.ii);
             self.excess[cell] -= hold.units;
             self.parties[cell].retain(|party| *party as usize != variable);
         }
     }
 
-    fn put(&mut self, variable: usize, time: i32) {
+    fn put_in(&mut self, variable: usize, time: i32) {
         self.times[variable] = time;
         let slot = time.rem_euclid(self.ii) as u32;
         let mut set = |constraint: usize, excess: &mut i32, value: i32| {
@@ -213,7 +181,7 @@ impl Repair {
             }
         };
         for hold in &self.holds[variable] {
-            let cell = cell(hold, slot, self.ii);
+            let cell = hold.cell(slot, self.ii);
             let value = self.excess[cell] + hold.units;
             set(cell, &mut self.excess[cell], value);
             self.parties[cell].push(variable as u32);
@@ -224,10 +192,4 @@ impl Repair {
         }
         self.work += (20 + 8 * self.holds[variable].len() + 2 * self.ties[variable].len()) as u64;
     }
-}
-
-#[inline]
-fn cell(hold: &Hold, slot: u32, ii: i32) -> usize {
-    let slot = slot + hold.offset;
-    (hold.base + slot.min(slot.wrapping_sub(ii as u32))) as usize
 }

@@ -1,6 +1,6 @@
 //! Finds the time to which moving one variable helps most.
 
-use super::{Repair, cell};
+use super::Repair;
 
 /// How far past the edge of its window a move may take a variable.
 const REACH: i32 = 2;
@@ -96,14 +96,14 @@ impl Repair {
     /// Takes what a variable holds out of the cells (-1), or puts it back (1).
     fn count_holds(&mut self, variable: usize, sign: i32) {
         let slot = self.times[variable].rem_euclid(self.ii) as u32;
-        self.holds[variable].iter().for_each(|hold| self.excess[cell(hold, slot, self.ii)] += sign * hold.units);
+        self.holds[variable].iter().for_each(|hold| self.excess[hold.cell(slot, self.ii)] += sign * hold.units);
     }
 
     #[inline]
     fn resource_cost(&mut self, variable: usize, slot: u32) -> i64 {
         self.work += 3 + self.holds[variable].len() as u64;
         let costs = self.holds[variable].iter().map(|hold| {
-            let cell = cell(hold, slot, self.ii);
+            let cell = hold.cell(slot, self.ii);
             i64::from((self.excess[cell] + hold.units).clamp(0, hold.units)) * i64::from(self.weights[cell])
         });
         costs.sum()
