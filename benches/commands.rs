@@ -1,8 +1,8 @@
-//! Times whole commands, each on a usual input and on one ten times its size.
+//! Times start-up, a sweep on two cores, and a sweep of a million rows.
 //!
-//!     cargo bench --bench commands -- [startup] [growth] [cores] [million] [PROBLEMS.jsonl...]
+//!     cargo bench --bench commands -- [startup] [cores] [million] [PROBLEMS.jsonl...]
 //!
-//! With no arguments it runs the four named parts. For each file it gives the time that reading,
+//! With no arguments it runs the three named parts. For each file it gives the time that reading,
 //! checking and printing add to scheduling.
 
 use std::fs::{self, File};
@@ -14,7 +14,6 @@ use wait4::Wait4;
 
 struct Usage {
     wall_s: f64,
-    cpu_s: f64,
     megabytes: f64,
 }
 
@@ -34,8 +33,7 @@ impl Bench {
         let started = Instant::now();
         let ended = command.spawn().and_then(|child| child.wait4()).unwrap();
         assert!(ended.status.success(), "`modsched {arguments}` failed");
-        let (cpu, bytes) = (ended.rusage.utime + ended.rusage.stime, ended.rusage.maxrss);
-        Usage { wall_s: started.elapsed().as_secs_f64(), cpu_s: cpu.as_secs_f64(), megabytes: bytes as f64 / 1e6 }
+        Usage { wall_s: started.elapsed().as_secs_f64(), megabytes: ended.rusage.maxrss as f64 / 1e6 }
     }
 
     fn median_wall_s(&self, arguments: &str, runs: usize) -> f64 {
@@ -49,39 +47,6 @@ impl Bench {
         println!("schedule, one problem of 20 ops: {:.2} ms", 1e3 * self.median_wall_s("schedule small.json", 101));
     }
 
-    /// Each step is a command, in which `N` is the size, and the file for its output.
-    fn growth(&self) {
-        let steps = [
-            ("generate --count N --ops 10-60", "many.jsonl"),
-            ("schedule many.jsonl -s swing", "out"),
-            ("schedule many.jsonl -s swing --format json", "out"),
-            ("schedule many.jsonl -s swing --format csv", "many.csv"),
-            ("emit many.jsonl --as problem", "out"),
-            ("emit many.jsonl --as dot", "out"),
-            ("emit many.jsonl --as ssp", "many.mlir"),
-            ("emit many.mlir --as problem", "out"),
-            ("sweep many.jsonl -s swing,ims --out sweep --overwrite", "out"),
-            ("sweep many.jsonl -s swing,ims --out sweep", "out"),
-            ("merge sweep", "out"),
-            ("report sweep", "out"),
-            ("compare sweep sweep", "out"),
-            ("generate --ops N --fan-in 4", "huge.jsonl"),
-            ("emit huge.jsonl --as ssp", "huge.mlir"),
-            ("emit huge.mlir --as dot", "out"),
-            ("schedule huge.jsonl", "out"),
-            ("explain huge.jsonl", "out"),
-            ("sweep huge.jsonl --out huge --overwrite", "out"),
-        ];
-        let [usual, large] = ["1000", "10000"].map(|size| {
-            steps.map(|(command, into)| self.run(&format!("{} --jobs 1", command.replace('N', size)), into))
-        });
-        println!("{:56} {:>9} {:>9} {:>7} {:>7}", "CPU ms for N =", 1000, 10000, "ratio", "MB");
-        for (((command, _), usual), large) in steps.iter().zip(usual).zip(large) {
-            let (usual, megabytes, large) = (1e3 * usual.cpu_s, large.megabytes, 1e3 * large.cpu_s);
-            println!("{command:56} {usual:9.0} {large:9.0} {:7.1} {megabytes:7.0}", large / usual);
-        }
-    }
-
     fn cores(&self) {
         self.run("generate --count 8000 --ops 20-200", "cores.jsonl");
         let sweep = |jobs| format!("sweep cores.jsonl -s ims,swing,slack --out cores --overwrite --jobs {jobs}");
@@ -91,7 +56,7 @@ impl Bench {
 
     fn million(&self) {
         self.run("generate --count 500000 --ops 4-16", "million.jsonl");
-        let Usage { wall_s, megabytes, .. } = self.run("sweep million.jsonl -s ims,swing --out million", "out");
+        let Usage { wall_s, megabytes } = self.run("sweep million.jsonl -s ims,swing --out million", "out");
         println!("sweep of 1,000,000 rows, with its report: {wall_s:.1} s, {megabytes:.0} MB");
     }
 
@@ -111,12 +76,11 @@ fn main() {
     let bench = Bench(tempfile::tempdir().unwrap());
     let mut parts: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if parts.is_empty() {
-        parts = ["startup", "growth", "cores", "million"].map(String::from).into();
+        parts = ["startup", "cores", "million"].map(String::from).into();
     }
     for part in parts {
         match &*part {
             "startup" => bench.startup(),
-            "growth" => bench.growth(),
             "cores" => bench.cores(),
             "million" => bench.million(),
             file => bench.overhead(file.as_ref()),

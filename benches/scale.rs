@@ -6,8 +6,8 @@
 
 use std::error::Error;
 
+use modsched::frontend::generate::{Shape, Tables};
 use modsched::modulo::{Options, Status, schedule, scheduler_named};
-use modsched::sweep::{Shape, Tables};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
 """A modulo list scheduler that speaks modsched's protocol: one JSON problem in, one JSON answer out.
 
-modsched sweep data/kernels --out mine --scheduler 'auto,exec:python3 examples/list_scheduler.py'
+modsched sweep data/kernels --out mine --scheduler 'auto,mine=exec:python3 examples/list_scheduler.py'
 """
 
 import json
 import sys
 from collections import Counter
+from time import perf_counter
 from typing import Any
 
 Problem = dict[str, Any]
+MAX_II = 200
 
 
 def needs(problem: Problem, op: dict[str, str], time: int, ii: int) -> Counter[tuple[str, int]]:
@@ -42,12 +44,15 @@ def place(problem: Problem, ii: int) -> dict[str, int] | None:
 
 
 def answer(problem: Problem) -> dict[str, Any]:
-    for ii in range(1, 200):
+    """Tries each II from 1 until it gives up. Its own clock leaves Python's start-up out of the time."""
+    start = perf_counter()
+    for ii in range(1, MAX_II + 1):
         if times := place(problem, ii):
-            return {"ii": ii, "times": times}
+            return {"ii": ii, "times": times, "time_us": 1e6 * (perf_counter() - start)}
     return {"status": "failed"}
 
 
 if __name__ == "__main__":
+    # Standard output is for answers only; print anything else with file=sys.stderr.
     for line in sys.stdin:
         print(json.dumps(answer(json.loads(line))), flush=True)

@@ -69,6 +69,10 @@ pub mod plan;
 pub mod driver;
 
 #[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod experiment;
+
+#[cfg(feature = "cli")]
 pub mod sweep;
 
 #[cfg(feature = "cli")]

@@ -5,6 +5,7 @@
 //! With words, only the rows whose family and command together contain all of them are run. `MODSCHED_BINARY` names
 //! another build to time, without library calls, and `MODSCHED_KEEP` a folder in which to leave the inputs.
 
+mod files;
 mod problems;
 mod run;
 
@@ -49,7 +50,7 @@ impl Step {
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let mut runner = Runner::new();
-    let families = [problems::families()];
+    let families = [problems::families(), files::families()];
     for family in families.into_iter().flatten() {
         let is_chosen =
             |step: &&Step| words.iter().all(|word| format!("{} {}", family.name, step.arguments).contains(word));

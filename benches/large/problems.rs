@@ -1,11 +1,11 @@
 //! Single problems that are large in one way each, under every scheduler.
 
+use modsched::frontend::generate::{Shape, Tables};
 use modsched::frontend::json;
 use modsched::input::read_text;
 use modsched::modulo::{self, Options, SCHEDULERS};
 use modsched::problem::{Edge, EdgeKind, OpId, Problem};
 use modsched::resources::{Resource, Use};
-use modsched::sweep::{Shape, Tables};
 
 use crate::{Family, Step};
 

@@ -6,7 +6,7 @@ use super::flags::{Flags, Inputs, Single};
 use super::output::{Remark, Said, for_each_loop, for_each_source};
 use super::{Stop, Verdict};
 use crate::codegen::Listing;
-use crate::driver::{self, Prepared, ReadOptions, Schedulers, Solved, Subject, Unsolved};
+use crate::driver::{self, InputFormat, Prepared, ReadOptions, Schedulers, Solved, Subject, Unsolved};
 use crate::frontend::{Inexpressible, dot, graphml, json, ssp};
 use crate::input::InputError;
 use crate::mii::rec_mii;
@@ -104,7 +104,7 @@ impl Command {
 
     fn emit_c(&self, Single { setting, solver, read, .. }: &Single) -> Result<Verdict, Stop> {
         let path = match &self.inputs.paths[..] {
-            [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("c")) => path,
+            [path] if InputFormat::of(path) == Ok(InputFormat::C) => path,
             _ => return Err(Stop::Usage("`--as c` takes one .c file".into())),
         };
         if read.profile.is_some() {
@@ -135,8 +135,8 @@ impl Command {
 
     fn require_one_loop(&self, read: &ReadOptions) -> Result<(), Stop> {
         let files = driver::find_files(&self.inputs.paths);
-        let mut names = driver::units(&files, read).flat_map(|unit| {
-            unit.read(|subjects, _| {
+        let mut names = driver::pieces(&files, read).flat_map(|piece| {
+            piece.read(|subjects, _| {
                 let chosen = subjects.iter().filter(|subject| self.inputs.chooses(subject) && subject.content.is_ok());
                 chosen.map(|subject| subject.name.clone()).collect::<Vec<_>>()
             })

@@ -10,8 +10,8 @@ use super::{Stop, Verdict};
 use crate::driver::{Row, Schedulers, Solved, Subject, Unsolved, WhatIf, what_ifs};
 use crate::problem::{Circuit, EdgeKind, OpId};
 
-/// Of a longer critical cycle, only this many edges are listed.
-const MAX_EDGES: usize = 16;
+/// The most edges of a cycle, and the most kinds of a resource's users, that are listed.
+const MAX_LISTED: usize = 16;
 
 /// Say why each loop has its II, and what would lower it
 #[derive(Args)]
@@ -75,30 +75,29 @@ fn recurrence(text: &mut String, label: &str, solved: &Solved, cycle: &Circuit) 
     let (cycles, span) =
         (count(cycle.latency().unsigned_abs(), "cycle"), count(cycle.distance().unsigned_abs(), "pass"));
     line(text, label, &format!("impossible: a recurrence takes {cycles} to come round in {span}"));
-    for edge in cycle.edges.iter().take(MAX_EDGES) {
+    for edge in cycle.edges.iter().take(MAX_LISTED) {
         let (from, to) = (describe(solved, edge.from), describe(solved, edge.to));
         let link = if edge.kind == EdgeKind::Data { "feeds" } else { "must come before" };
         let later =
             if edge.distance > 0 { format!(" {} later", count(edge.distance.into(), "pass")) } else { String::new() };
         line(text, "", &format!("{:>3}  {from} {link} {to}{later}", edge.latency));
     }
-    if cycle.edges.len() > MAX_EDGES {
-        line(text, "", &format!("     and {} more", cycle.edges.len() - MAX_EDGES));
+    if cycle.edges.len() > MAX_LISTED {
+        line(text, "", &format!("     and {} more", cycle.edges.len() - MAX_LISTED));
     }
 }
 
 fn resource(text: &mut String, label: &str, solved: &Solved) {
     let (problem, bound) = (solved.problem(), solved.outcome().res_mii);
-    let Some(id) = bound.bottleneck else { return };
-    let (name, units) = (&problem.resources[id].name, count(problem.resources[id].count.into(), "unit"));
-    line(text, label, &format!("impossible: `{name}` has {} of work for {units}", count(bound.demand, "cycle")));
+    let Some((id, workload)) = bound.bottleneck.zip(text::workload(problem, &bound)) else { return };
+    line(text, label, &format!("impossible: {workload}"));
     let users = problem.ops.indices().filter(|&op| problem.class_of(op).table.total(id) > 0);
     let by_kind = users.into_group_map_by(|&op| (problem.ops[op].class, source_line(solved, op)));
     let shares = by_kind
         .iter()
         .map(|(&(class, at), ops)| (problem.classes[class].table.total(id) * ops.len() as u64, class, at, ops.len()));
     for (work, class, at, ops) in
-        shares.sorted_by_key(|&(work, class, at, _)| (std::cmp::Reverse(work), class, at)).take(MAX_EDGES)
+        shares.sorted_by_key(|&(work, class, at, _)| (std::cmp::Reverse(work), class, at)).take(MAX_LISTED)
     {
         let place = at.map(|at| format!(" on line {at}")).unwrap_or_default();
         line(

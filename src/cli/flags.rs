@@ -7,9 +7,9 @@ use clap::Args;
 
 use super::Stop;
 use crate::driver::{ReadOptions, Schedulers, Setting, Solver, Subject, Unsolved};
+use crate::experiment::{Experiment, Grid, Scalar, SchedulerEntry};
 use crate::modulo::SCHEDULERS;
 use crate::resources::Override;
-use crate::sweep::{Experiment, Grid, Scalar, SchedulerEntry};
 
 /// Which loops to read.
 #[derive(Args)]
@@ -17,7 +17,7 @@ pub struct Inputs {
     /// Files (.c, .ll, .json, .jsonl, .graphml, .mlir) or folders of them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Only the loop of this name, or the loops of this function
+    /// Only the loop of this name, the loops of this function, or the loop on this line
     #[arg(long = "loop", value_name = "NAME")]
     only: Option<String>,
 }
@@ -29,8 +29,10 @@ impl Inputs {
     }
 
     pub fn chooses_name(&self, name: &str) -> bool {
-        let is_named =
-            |only: &String| name.strip_prefix(only).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+        let is_named = |only: &String| {
+            name.strip_prefix(only).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+                || name.rsplit_once(':').is_some_and(|(_, line)| line == only)
+        };
         self.only.as_ref().is_none_or(is_named)
     }
 
@@ -40,7 +42,9 @@ impl Inputs {
 
     pub fn check_found(&self, found: bool) -> Result<(), Stop> {
         match &self.only {
-            Some(name) if !found => Err(Stop::Usage(format!("no loop is named `{name}`"))),
+            Some(name) if !found => {
+                Err(Stop::Usage(format!("no loop is named `{name}`; without --loop, `schedule` prints every name")))
+            }
             None if !found => Ok(writeln!(std::io::stderr(), "note: the input has no loops")?),
             _ => Ok(()),
         }
@@ -172,7 +176,8 @@ impl Flags {
         let texts = |values: &[String]| values.iter().cloned().map(Scalar::Text).collect::<Vec<_>>();
         let mut vary = base.vary;
         vary.extend(machine.set.iter().map(|Override { path, value }| (path.clone(), values_of(value))));
-        let schedulers = search.scheduler.iter().flat_map(|list| split_schedulers(list)).map(SchedulerEntry::Spec);
+        let schedulers = search.scheduler.iter().flat_map(|list| Schedulers::split(list));
+        let schedulers = schedulers.map(|spec| SchedulerEntry::Spec(spec.into()));
         Experiment {
             vary,
             machines: or(machine.machine.clone(), base.machines),
@@ -213,12 +218,6 @@ fn values_of(list: &str) -> Vec<Scalar> {
     values.map(|value| value.parse().map_or_else(|_| Scalar::Text(value.into()), Scalar::Integer)).collect()
 }
 
-/// Splits on commas, but for those in a command, which runs to the end of the list.
-fn split_schedulers(list: &str) -> Vec<String> {
-    let named = list.split(',').take_while(|spec| !spec.trim_start().starts_with("exec:")).count();
-    list.splitn(named + 1, ',').map(String::from).collect()
-}
-
 fn scheduler_names() -> String {
     let names: Vec<_> = SCHEDULERS.iter().map(|info| info.name).collect();
     format!("{} or exec:COMMAND [default: {}]", names.join(", "), names[0])
@@ -231,7 +230,8 @@ fn scheduler_help() -> String {
     });
     format!(
         "The scheduler, with any parameters, as in ims:budget=6:priority=height [default: {}]{}\n  \
-         exec:COMMAND  a program that reads problems and writes schedules as JSON lines",
+         exec:COMMAND  a program that reads problems and writes schedules as JSON lines\n\
+         LABEL= in front names it in the results, as in 'mine=exec:python3 mine.py'",
         SCHEDULERS[0].name,
         lines.collect::<String>()
     )

@@ -3,16 +3,17 @@
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
-use clap::{Args, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 
 use super::{Stop, Verdict};
 use crate::driver::for_each_in_order;
+use crate::frontend::generate::{Shape, Tables};
 use crate::frontend::json;
 use crate::problem::limits::{MAX_DISTANCE, MAX_OPS};
-use crate::sweep::{Shape, Tables};
 
-/// With this many inputs for each op, the largest problem is still within the limit on edges.
 const MAX_FAN_IN: f64 = 40.0;
+/// The line of a problem with more edges would be too long to read back.
+const MAX_EDGES: f64 = 1_700_000.0;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,14 +49,35 @@ pub struct Command {
     #[arg(long, default_value_t = 2, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_DISTANCE)))]
     max_distance: u32,
     /// The kind of reservation table
-    #[arg(long, value_enum, default_value_t = Tables::Simple, ignore_case = true)]
-    tables: Tables,
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    tables: TableKind,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum TableKind {
+    /// Every unit is fully pipelined
+    #[default]
+    Simple,
+    /// The slower ops hold their unit for several cycles
+    Long,
+    /// Every op also needs a result bus as it ends
+    Gapped,
 }
 
 impl Command {
     pub fn run(self) -> Result<Verdict, Stop> {
         let Self { count, seed, ops, fan_in, reach, recurrences, cycle_ops, max_distance, tables } = self;
+        // An input that is drawn twice counts once.
+        let inputs = f64::from(reach) * (1.0 - (1.0 - 1.0 / f64::from(reach)).powf(fan_in));
+        if *ops.end() as f64 * (inputs + recurrences) > MAX_EDGES {
+            return Err(Stop::Usage(format!("a problem would have over {MAX_EDGES} edges; lower --ops or --fan-in")));
+        }
         let (reach, cycle_ops) = (reach as usize, cycle_ops as usize);
+        let tables = match tables {
+            TableKind::Simple => Tables::Simple,
+            TableKind::Long => Tables::Long,
+            TableKind::Gapped => Tables::Gapped,
+        };
         let shape = Shape { ops, fan_in, reach, recurrences, cycle_ops, max_distance, tables };
         let line = |number| json::to_string(&shape.problem(seed, number)) + "\n";
         for_each_in_order(0..count, line, |line| io::stdout().write_all(line.as_bytes()))?;

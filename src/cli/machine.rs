@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use clap::{Args, Subcommand};
 
 use super::{Stop, Verdict};
+use crate::input::InputError;
 use crate::resources::{Machine, Override};
 
 /// List the built-in machines, or show one
@@ -18,8 +19,10 @@ pub struct Command {
 #[derive(Subcommand)]
 enum Action {
     /// List the built-in machines
+    #[command(after_help = "Example:\n  modsched machine list")]
     List,
     /// Show a machine's units, reservation tables and bad IIs
+    #[command(after_help = "Examples:\n  modsched machine show c674x\n  modsched machine show vliw4 --set units.mem=3")]
     Show {
         /// A built-in machine or a file
         #[arg(value_name = "NAME|FILE")]
@@ -33,10 +36,15 @@ enum Action {
 impl Command {
     pub fn run(self) -> Result<Verdict, Stop> {
         let text = match self.action {
-            Action::List => Machine::list_text()?,
+            Action::List => Machine::built_in_names().map(summary).collect::<Result<_, _>>()?,
             Action::Show { machine, set } => Machine::load_with(&machine, &set)?.to_string(),
         };
         io::stdout().write_all(text.as_bytes())?;
         Ok(Verdict::Clean)
     }
+}
+
+fn summary(name: &str) -> Result<String, InputError> {
+    let machine = Machine::load(name)?;
+    Ok(format!("{name:<11} {}-issue  {}\n", machine.issue_width, machine.description))
 }

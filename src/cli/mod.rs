@@ -21,6 +21,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::driver::{Schedulers, thread_pool};
+use crate::experiment::BadSetting;
 use crate::input::InputError;
 use crate::sweep::SweepError;
 
@@ -87,6 +88,15 @@ enum Stop {
     Failure(String),
 }
 
+impl From<BadSetting> for Stop {
+    fn from(error: BadSetting) -> Self {
+        match error {
+            BadSetting::Flag(message) => Self::Usage(message),
+            BadSetting::File(error) => Self::Input(error),
+        }
+    }
+}
+
 impl From<SweepError> for Stop {
     fn from(error: SweepError) -> Self {
         match error {
@@ -137,6 +147,21 @@ impl Command {
                 io::stdout().write_all(&script)?;
                 Ok(Verdict::Clean)
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_help_of_every_command_has_an_example() {
+        let mut commands = vec![Arguments::command()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(help.contains("Example") && help.contains("modsched "), "{}", command.get_name());
+            commands.extend(command.get_subcommands().cloned());
         }
     }
 }

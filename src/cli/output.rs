@@ -76,7 +76,10 @@ pub fn for_each_loop(
     options: &ReadOptions,
     work: impl Fn(&Subject) -> Said + Sync,
 ) -> Result<Verdict, Stop> {
-    for_each_unit(inputs, options, |_, _, subjects| subjects.par_iter().map(|subject| work(subject)).collect())
+    let guarded = |subject: &&Subject| {
+        catch_panic(|| work(subject)).unwrap_or_else(|panic| Said::unsolved(subject, &Unsolved::Error(panic)))
+    };
+    for_each_piece(inputs, options, |_, _, subjects| subjects.par_iter().map(guarded).collect())
 }
 
 /// Works on every source file as a whole. Any other input is a fault.
@@ -85,7 +88,7 @@ pub fn for_each_source(
     options: &ReadOptions,
     work: impl Fn(&Path, &SourceFile, &[&Subject]) -> Vec<Said> + Sync,
 ) -> Result<Verdict, Stop> {
-    for_each_unit(inputs, options, |path, source, subjects| {
+    for_each_piece(inputs, options, |path, source, subjects| {
         let (loops, others): (Vec<&Subject>, Vec<_>) = subjects.iter().partition(|subject| subject.source().is_some());
         let not_source = Unsolved::Error("this needs a .c or .ll file".into());
         let faults =
@@ -96,23 +99,23 @@ pub fn for_each_source(
     })
 }
 
-fn for_each_unit(
+fn for_each_piece(
     inputs: &Inputs,
     options: &ReadOptions,
     work: impl Fn(&Path, Option<&SourceFile>, &[&Subject]) -> Vec<Said> + Sync,
 ) -> Result<Verdict, Stop> {
     let files = driver::find_files(&inputs.paths);
     let (mut verdict, mut found) = (Verdict::Clean, false);
-    let work = |unit: driver::Unit| {
-        let path = Arc::clone(unit.file());
-        unit.read(|subjects, source| {
+    let work = |piece: driver::Piece| {
+        let path = Arc::clone(piece.file());
+        piece.read(|subjects, source| {
             let chosen: Vec<_> = subjects.iter().filter(|subject| inputs.chooses(subject)).collect();
             let notes =
                 source.iter().flat_map(|file| &file.source.notes).map(|note| Said::remark(Remark::Note(note.clone())));
             (!chosen.is_empty(), notes.chain(work(&path, source, &chosen)).collect::<Vec<_>>())
         })
     };
-    driver::for_each_in_order(driver::units(&files, options), work, |(has_loops, all)| {
+    driver::for_each_in_order(driver::pieces(&files, options), work, |(has_loops, all)| {
         found |= has_loops;
         for said in all {
             if said.print()? == Verdict::Faulty {
@@ -123,4 +126,27 @@ fn for_each_unit(
     })?;
     inputs.check_found(found)?;
     Ok(verdict)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    #[test]
+    fn a_panic_costs_only_its_loop() {
+        #[derive(clap::Parser)]
+        struct Arguments {
+            #[command(flatten)]
+            inputs: Inputs,
+        }
+        let Arguments { inputs } = clap::Parser::parse_from(["", "examples/dot.json", "./examples/dot.json"]);
+        let calls = AtomicUsize::new(0);
+        let verdict = for_each_loop(&inputs, &ReadOptions::default(), |_| {
+            assert!(calls.fetch_add(1, Ordering::Relaxed) > 0, "the first loop panics");
+            Said::default()
+        });
+        assert!(matches!(verdict, Ok(Verdict::Faulty)) && calls.into_inner() == 2);
+    }
 }

@@ -51,6 +51,7 @@ impl Report {
         if folder.manifest().exists() && home(&folder.0) != home(&results.with_file_name("")) {
             return Err(Stop::Failure(format!("{} holds another sweep; choose another --out", folder.0.display())));
         }
+        report::check_folder(&folder)?;
         // Error rows are the sweep's fault, not this command's.
         draw(&results, &folder).map(|_| Verdict::Clean)
     }
@@ -90,6 +91,7 @@ pub struct Merge {
 impl Merge {
     pub fn run(self) -> Result<Verdict, Stop> {
         let out = Folder(self.out.unwrap_or_else(|| self.folders[0].clone()));
+        report::check_folder(&out)?;
         sweep::merge(&self.folders.into_iter().map(Folder).collect::<Vec<_>>(), &out)?;
         draw(&out.results(), &out)
     }

@@ -5,7 +5,7 @@ use std::process;
 
 use clap::{Args, Parser, value_parser};
 
-use super::{Arguments, Stop, Verdict};
+use super::{Stop, Verdict, sweep};
 use crate::driver::Schedulers;
 use crate::sweep::{JobArray, Shard};
 
@@ -21,6 +21,9 @@ pub struct Command {
     /// The number of shards
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(Shard::MAX_COUNT)))]
     tasks: u32,
+    /// The most tasks that may run at once
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_running: Option<u32>,
     /// Submit the jobs, besides writing their scripts
     #[arg(long)]
     submit: bool,
@@ -35,25 +38,40 @@ pub struct Command {
     arguments: Vec<String>,
 }
 
+/// What follows the word `sweep`.
+#[derive(Parser)]
+struct SweepArguments {
+    #[command(flatten)]
+    sweep: sweep::Command,
+    /// Threads for each task [default: its processors]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<std::num::NonZeroUsize>,
+}
+
 impl Command {
-    pub fn run(mut self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let words = ["modsched"].into_iter().chain(self.arguments.iter().map(String::as_str));
-        let sweep = match Arguments::parse_from(words).command {
-            super::Command::Sweep(sweep) if sweep.shard.is_none() => sweep,
-            _ => return Err(Stop::Usage("`slurm` runs a `sweep` that has no --shard".into())),
-        };
-        // Opening it here finds mistakes before they are queued, and overwrites once, not in every task.
+    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
+        let parsed = (self.arguments[0] == "sweep").then(|| SweepArguments::parse_from(&self.arguments).sweep);
+        let sweep = parsed.filter(|sweep| sweep.shard.is_none());
+        let sweep = sweep.ok_or(Stop::Usage("`slurm` runs a `sweep` that has no --shard".into()))?;
+        if self.sbatch.iter().any(|option| option.starts_with("--array") || option.starts_with("-a")) {
+            return Err(Stop::Usage("--tasks and --max-running set the array; --sbatch may not".into()));
+        }
+        // Opening it here finds mistakes before they are queued, and discards rows once, not in every task.
         sweep.open(schedulers)?;
-        self.arguments.retain(|argument| argument != "--overwrite");
         let array = JobArray {
             tasks: self.tasks,
-            arguments: &self.arguments,
+            max_running: self.max_running,
+            arguments: &for_resuming(&self.arguments[1..]),
             sbatch_options: &self.sbatch,
             folder: &sweep.folder(),
         };
         let script = array.write_scripts()?;
         if !self.submit {
-            writeln!(io::stdout(), "Submit with: sh {}", script.display())?;
+            writeln!(
+                io::stdout(),
+                "Submit with: sh {}",
+                shlex::try_quote(&script.to_string_lossy()).unwrap_or_default()
+            )?;
             return Ok(Verdict::Clean);
         }
         let status = process::Command::new("sh").arg(&script).args(self.wait.then_some("--wait")).status();
@@ -62,4 +80,18 @@ impl Command {
         }
         Ok(Verdict::Clean)
     }
+}
+
+/// A sweep's arguments, without those that say what to do about earlier results.
+fn for_resuming(arguments: &[String]) -> Vec<String> {
+    let (mut words, mut kept) = (arguments.iter(), Vec::new());
+    while let Some(word) = words.next() {
+        match &**word {
+            "--redo" => drop(words.next()),
+            "--overwrite" | "--any-build" => {}
+            _ if word.starts_with("--redo=") => {}
+            _ => kept.push(word.clone()),
+        }
+    }
+    kept
 }

@@ -4,11 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::flags::Flags;
 use super::{Stop, Verdict, results};
 use crate::driver::Schedulers;
-use crate::sweep::{Existing, Experiment, Folder, Shard, Sweep};
+use crate::experiment::{Experiment, Grid};
+use crate::report;
+use crate::sweep::{Existing, Folder, Shard, Sweep, SweepError};
 
 const EXAMPLES: &str = "\
 --machine, --set, --registers, --scheduler, --seed, --jam, --unroll, --select and --mispredict-rate take
@@ -17,6 +20,7 @@ comma lists, and replace an experiment's own values. Run the same command again 
 Examples:
   modsched sweep data/kernels --out results --scheduler auto,ims,swing --machine vliw4,c674x
   modsched sweep data/kernels --out ports --set units.mem=1,2,3
+  modsched sweep examples/dot.json --out race -s 'auto,mine=exec:python3 examples/list_scheduler.py' --redo mine
   modsched sweep reports/heuristics.toml --out heuristics";
 
 /// Run every loop on every machine with every scheduler; write a CSV, plots and a page
@@ -32,6 +36,12 @@ pub struct Command {
     /// Discard the results that are in the folder
     #[arg(long, conflicts_with = "shard")]
     overwrite: bool,
+    /// Do this scheduler's rows again and keep the others, though its script or the program has changed
+    #[arg(long, value_name = "SCHEDULER", conflicts_with_all = ["shard", "overwrite"])]
+    redo: Vec<String>,
+    /// Keep the rows that another build of the program made
+    #[arg(long, conflicts_with_all = ["shard", "overwrite"])]
+    any_build: bool,
     /// Run only part I of N, for `merge` to join
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
@@ -41,7 +51,17 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let kept = self.open(schedulers)?.run(self.shard.unwrap_or(Shard::WHOLE))?;
+        let sweep = self.open(schedulers)?;
+        let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left").expect("the template is valid");
+        let bar = ProgressBar::new(sweep.steps()).with_style(style);
+        let ran = sweep.run(self.shard.unwrap_or(Shard::WHOLE), &|steps| bar.inc(steps));
+        bar.finish_and_clear();
+        let kept = ran.map_err(|error| match error {
+            SweepError::Write { .. } => {
+                Stop::Failure(format!("{error}; finished rows are kept, and the same command resumes"))
+            }
+            _ => error.into(),
+        })?;
         if kept > 0 {
             let _ = writeln!(io::stderr(), "Resumed: {kept} rows were done already.");
         }
@@ -71,7 +91,16 @@ impl Command {
         if !inputs.is_empty() {
             experiment.inputs = inputs;
         }
-        let existing = if self.overwrite { Existing::Overwrite } else { Existing::Resume };
-        Ok(Sweep::open(&self.flags.apply(experiment), schedulers, self.folder(), existing)?)
+        let experiment = self.flags.apply(experiment);
+        let grid = Grid::new(&experiment, schedulers)?;
+        let existing = match (self.overwrite, self.any_build || !self.redo.is_empty()) {
+            (true, _) => Existing::Overwrite,
+            (false, true) => Existing::Redo(self.redo.clone()),
+            (false, false) => Existing::Resume,
+        };
+        if !self.overwrite {
+            report::check_folder(&self.folder())?;
+        }
+        Ok(Sweep::open(&experiment, grid, self.folder(), existing)?)
     }
 }

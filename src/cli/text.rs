@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use itertools::Itertools;
+
 use crate::driver::{Row, Solved, Status};
+use crate::mii::ResMii;
 use crate::modulo::Outcome;
 use crate::problem::{Problem, Schedule};
+use crate::resources::Resource;
 
 /// A kernel whose table would be wider than this is listed a cell to a line.
 const MAX_TABLE_WIDTH: usize = 120;
@@ -64,25 +68,22 @@ pub fn line(text: &mut String, label: &str, content: &str) {
 
 fn bounds(text: &mut String, problem: &Problem, Outcome { res_mii, rec_mii, .. }: &Outcome) {
     let binds = |ii| if ii == res_mii.ii.max(rec_mii.ii) { " (binds)" } else { "" };
-    let resource = res_mii.bottleneck.map_or("no resource is limited".into(), |id| {
-        let (resource, work) = (&problem.resources[id], count(res_mii.demand, "cycle"));
-        format!(
-            "`{}` has {work} of work for {}{}",
-            resource.name,
-            count(resource.count.into(), "unit"),
-            binds(res_mii.ii)
-        )
-    });
+    let resource = workload(problem, res_mii).map_or("no resource is limited".into(), |work| work + binds(res_mii.ii));
     line(text, &format!("ResMII {}", res_mii.ii), &resource);
     let recurrence = rec_mii.critical.as_ref().map_or("no recurrence".into(), |cycle| {
-        let (ops, latency, distance) = (problem.describe_circuit(cycle), cycle.latency(), cycle.distance());
-        let ops = match ops.match_indices(" -> ").nth(MAX_CYCLE_OPS) {
-            Some((end, _)) => format!("{} -> ... ({} ops)", &ops[..end], cycle.edges.len()),
-            None => ops,
-        };
+        let (edges, latency, distance) = (&cycle.edges, cycle.latency(), cycle.distance());
+        let names = edges.iter().chain(edges.first()).map(|edge| &problem.ops[edge.from].name);
+        let more = if edges.len() > MAX_CYCLE_OPS { format!(" -> ... ({} ops)", edges.len()) } else { String::new() };
+        let ops = names.take(MAX_CYCLE_OPS + 1).join(" -> ") + &more;
         format!("{ops} has latency {latency} over distance {distance}{}", binds(rec_mii.ii))
     });
     line(text, &format!("RecMII {}", rec_mii.ii), &recurrence);
+}
+
+/// What the busiest resource has to do.
+pub fn workload(problem: &Problem, bound: &ResMii) -> Option<String> {
+    let Resource { name, count: units } = &problem.resources[bound.bottleneck?];
+    Some(format!("`{name}` has {} of work for {}", count(bound.demand, "cycle"), count((*units).into(), "unit")))
 }
 
 pub fn attempts(text: &mut String, problem: &Problem, outcome: &Outcome) {
@@ -123,6 +124,8 @@ fn kernel(problem: &Problem, schedule: &Schedule) -> String {
         let stage = schedule.stage(id);
         let cell = slots.entry(schedule.slot(id)).or_default().entry(stage).or_default();
         let _ = write!(cell, "{}{}", if cell.is_empty() { "" } else { " " }, op.name);
+    }
+    for (&stage, cell) in slots.values().flatten() {
         let width = widths.entry(stage).or_insert_with(|| format!("stage {stage}").len());
         *width = cell.chars().count().max(*width);
     }

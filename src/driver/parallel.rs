@@ -11,10 +11,28 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 /// Room for the parsers, which recurse up to their nesting limits.
 const STACK_BYTES: usize = 32 << 20;
+/// The address space that a thread is taken to need, with its stack and its heaps.
+const THREAD_BYTES: u64 = 256 << 20;
+const MAX_THREADS: u64 = 1_024;
 
-/// A pool of `jobs` threads, or one for each core.
+/// A pool of `jobs` threads, or `RAYON_NUM_THREADS`, or one for each core. It has fewer if a limit on the address
+/// space leaves no room for them.
 pub fn thread_pool(jobs: Option<NonZeroUsize>) -> Result<ThreadPool, ThreadPoolBuildError> {
-    ThreadPoolBuilder::new().num_threads(jobs.map_or(0, NonZeroUsize::get)).stack_size(STACK_BYTES).build()
+    let wanted = jobs
+        .or_else(|| std::env::var("RAYON_NUM_THREADS").ok()?.parse().ok())
+        .or_else(|| std::thread::available_parallelism().ok());
+    let room = (address_space() / THREAD_BYTES).clamp(1, MAX_THREADS) as usize;
+    ThreadPoolBuilder::new().num_threads(wanted.map_or(1, NonZeroUsize::get).min(room)).stack_size(STACK_BYTES).build()
+}
+
+#[cfg(unix)]
+fn address_space() -> u64 {
+    rlimit::Resource::AS.get_soft().unwrap_or(u64::MAX)
+}
+
+#[cfg(not(unix))]
+fn address_space() -> u64 {
+    u64::MAX
 }
 
 /// Does `work` on each item in the current pool, and gives the results to `sink` in the items' order.
@@ -24,10 +42,16 @@ pub fn for_each_in_order<T: Send, R: Send, E: Send>(
     work: impl Fn(T) -> R + Sync,
     sink: impl FnMut(R) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let state = Mutex::new((0, BTreeMap::new(), sink));
+    struct Queue<R, Sink> {
+        next: usize,
+        /// The results that came before their turn.
+        early: BTreeMap<usize, R>,
+        sink: Sink,
+    }
+    let queue = Mutex::new(Queue { next: 0, early: BTreeMap::new(), sink });
     items.enumerate().par_bridge().try_for_each(|(position, item)| {
         let result = work(item);
-        let (next, early, sink) = &mut *state.lock().expect("the sink does not panic");
+        let Queue { next, early, sink } = &mut *queue.lock().expect("the sink does not panic");
         early.insert(position, result);
         while let Some(result) = early.remove(next) {
             sink(result)?;

@@ -1,6 +1,6 @@
 //! Makes names unique.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// Hands out each name once. Later askers get `name#2`, `name#3` and so on.
 #[derive(Default)]
@@ -10,6 +10,15 @@ pub(crate) struct UniqueNames {
 }
 
 impl UniqueNames {
+    /// Claims each name in turn. They seldom repeat, which is quicker to see.
+    pub(crate) fn settle(names: Vec<&mut String>) {
+        let mut seen = FxHashSet::with_capacity_and_hasher(names.len(), FxBuildHasher);
+        if !names.iter().all(|name| seen.insert(name.as_str())) {
+            let mut unique = Self::default();
+            names.into_iter().for_each(|name| *name = unique.claim(name));
+        }
+    }
+
     pub(crate) fn claim(&mut self, wanted: &str) -> String {
         let mut name = wanted.to_owned();
         while self.taken.contains_key(&name) {

@@ -6,6 +6,7 @@ use index_vec::{IndexVec, define_index_type};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::driver::{Row, Status};
 use crate::input::InputError;
@@ -26,6 +27,8 @@ pub struct Loop {
     pub name: Text,
     pub file: Text,
     pub line: u32,
+    /// Part of its input's hash, which tells apart problems that share all else.
+    input: u32,
 }
 
 /// One problem that the schedulers were given: a loop under one setting and seed.
@@ -41,8 +44,10 @@ pub struct Case {
     /// `None` if the loop was skipped or unreadable, so that no scheduler saw it.
     pub ops: Option<u32>,
     pub bottleneck: Text,
-    /// The best bound that any scheduler proved without spills, and the weakest of those with.
-    bounds: [Option<u32>; 2],
+    /// The best bound that any scheduler proved without spills.
+    plain_bound: Option<u32>,
+    /// The weakest of those with spills.
+    spilled_bound: Option<u32>,
     /// The least II that any scheduler found.
     pub best_ii: Option<u32>,
 }
@@ -50,7 +55,7 @@ pub struct Case {
 impl Case {
     /// The best bound that holds for every row. Spills make another problem, whose bound may be higher or lower.
     pub fn lower_bound(&self) -> u32 {
-        self.bounds.into_iter().chain([self.best_ii]).flatten().min().unwrap_or(1)
+        [self.plain_bound, self.spilled_bound, self.best_ii].into_iter().flatten().min().unwrap_or(1)
     }
 }
 
@@ -119,9 +124,9 @@ impl Samples {
         }
         let case = &mut self.cases[id];
         case.untransformed_cost = case.untransformed_cost.or(row.untransformed_cost.map(|cost| cost as f32));
-        match (row.spill_ops, &mut case.bounds) {
-            (None | Some(0), [plain, _]) => *plain = row.lower_bound.max(*plain),
-            (_, [_, spilled]) => *spilled = spilled.iter().copied().chain(row.lower_bound).min(),
+        match row.spill_ops {
+            None | Some(0) => case.plain_bound = row.lower_bound.max(case.plain_bound),
+            Some(_) => case.spilled_bound = case.spilled_bound.into_iter().chain(row.lower_bound).min(),
         }
         case.best_ii = case.best_ii.into_iter().chain(row.ii).min();
         let sample = Sample {
@@ -140,8 +145,14 @@ impl Samples {
     }
 
     fn case(&mut self, row: &Row) -> Case {
+        let input = xxh3_64(row.input_hash.as_bytes()) as u32;
         Case {
-            subject: Loop { name: self.intern(&row.name), file: self.intern(&row.file), line: row.line.unwrap_or(0) },
+            subject: Loop {
+                name: self.intern(&row.name),
+                file: self.intern(&row.file),
+                line: row.line.unwrap_or(0),
+                input,
+            },
             machine: self.intern(&row.machine),
             policy: self.intern(&policy(row)),
             mispredict_rate: row.mispredict_rate.map(|rate| rate as f32),
@@ -150,7 +161,8 @@ impl Samples {
             untransformed_cost: None,
             ops: row.ops.map(narrow),
             bottleneck: self.intern(""),
-            bounds: [None; 2],
+            plain_bound: None,
+            spilled_bound: None,
             best_ii: None,
         }
     }
@@ -177,15 +189,18 @@ impl Samples {
 
     /// The messages of the error rows. A scheduler's fault is named for the first loop that it hit.
     pub fn errors(&self) -> Vec<String> {
-        let errors = self.rows.iter().filter(|row| row.status == Status::Error).unique_by(|row| row.reason);
+        let errors = self.rows.iter().filter(|row| row.status == Status::Error);
+        let counts = errors.clone().counts_by(|row| row.reason);
         let describe = |row: &Sample| {
             let (case, reason) = (&self.cases[row.case], self.text(row.reason));
-            match case.ops {
-                Some(_) => format!("{} with {}: {reason}", self.text(case.subject.name), self.text(row.scheduler)),
-                None => reason.into(),
+            let (name, scheduler) = (self.text(case.subject.name), self.text(row.scheduler));
+            match (case.ops, counts[&row.reason] - 1) {
+                (None, _) => reason.into(),
+                (Some(_), 0) => format!("{name} with {scheduler}: {reason}"),
+                (Some(_), more) => format!("{name} with {scheduler}, and {more} more: {reason}"),
             }
         };
-        errors.map(describe).collect()
+        errors.unique_by(|row| row.reason).map(describe).collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! The summary tables.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -10,11 +12,16 @@ use crate::driver::Status;
 
 /// How many reasons for skipping are listed.
 const MAX_REASONS: usize = 8;
+/// How many schedulers fit side by side.
+const MAX_COLUMNS: usize = 8;
 
 pub fn tables(samples: &Samples) -> Vec<Table> {
     let machines = by_setting(samples, "Machine", |case| case.machine);
     let policies = by_setting(samples, "Policy", |case| case.policy);
-    [Some(schedulers(samples)), machines, policies, unscheduled(samples)].into_iter().flatten().collect()
+    [Some(schedulers(samples)), by_suite(samples), machines, policies, unscheduled(samples)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn schedulers(samples: &Samples) -> Table {
@@ -45,6 +52,53 @@ fn schedulers(samples: &Samples) -> Table {
         note = format!("{note} {}", failure_note(ratios.values()));
     }
     Table::new("Schedulers", &header, rows.collect(), note)
+}
+
+/// Each scheduler's runs at the optimum in each suite, if there are several of both.
+fn by_suite(samples: &Samples) -> Option<Table> {
+    let schedulers: Vec<_> = samples.runs().map(|(row, _)| row.scheduler).unique().take(MAX_COLUMNS).collect();
+    let mut files = IndexMap::<Text, Vec<Tally>>::new();
+    for (row, case) in samples.runs() {
+        let Some(column) = schedulers.iter().position(|&scheduler| scheduler == row.scheduler) else { continue };
+        let tally =
+            &mut files.entry(case.subject.file).or_insert_with(|| vec![Tally::default(); schedulers.len()])[column];
+        tally.add(Tally { at_optimum: row.is_at_bound(case).into(), runs: 1 });
+    }
+    let mut suites = IndexMap::<&str, Vec<Tally>>::new();
+    for (file, tallies) in files {
+        let sums = suites.entry(suite(samples.text(file))).or_insert_with(|| vec![Tally::default(); tallies.len()]);
+        sums.iter_mut().zip(tallies).for_each(|(sum, tally)| sum.add(tally));
+    }
+    let rows = suites.iter().map(|(&name, tallies)| {
+        let shares =
+            tallies.iter().map(|tally| if tally.runs > 0 { share(tally.at_optimum, tally.runs) } else { "-".into() });
+        [name.into(), tallies[0].runs.to_string()].into_iter().chain(shares).collect()
+    });
+    let header: Vec<_> =
+        ["Suite", "Runs"].into_iter().chain(schedulers.iter().map(|&name| samples.text(name))).collect();
+    let note = "The share at the optimum. A suite is a .jsonl file, or a folder of other files.".into();
+    (suites.len() > 1 && schedulers.len() > 1).then(|| Table::new("By suite", &header, rows.collect(), note))
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    at_optimum: usize,
+    runs: usize,
+}
+
+impl Tally {
+    fn add(&mut self, other: Self) {
+        self.at_optimum += other.at_optimum;
+        self.runs += other.runs;
+    }
+}
+
+fn suite(file: &str) -> &str {
+    let path = Path::new(file);
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl")) {
+        return file;
+    }
+    path.parent().and_then(Path::to_str).filter(|folder| !folder.is_empty()).unwrap_or(".")
 }
 
 /// Cost and gain for each value of one axis, if it has several.

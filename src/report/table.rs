@@ -66,7 +66,10 @@ impl fmt::Display for Table {
         let widths: Vec<_> = (0..self.header.len()).map(width).collect();
         for line in lines() {
             write!(f, "{:1$}", translate(&line[0], |_| None), widths[0])?;
-            line.iter().zip(&widths).skip(1).try_for_each(|(cell, &width)| write!(f, "  {cell:>width$}"))?;
+            line.iter()
+                .zip(&widths)
+                .skip(1)
+                .try_for_each(|(cell, &width)| write!(f, "  {:>width$}", translate(cell, |_| None)))?;
             writeln!(f)?;
         }
         if self.rows.len() > MAX_PRINTED_ROWS {

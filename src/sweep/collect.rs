@@ -11,9 +11,12 @@ use serde_json::value::RawValue;
 
 use super::folder::write_whole;
 use super::journal::{self, Entry, Index, Line, Span};
-use super::{Folder, Manifest, ROWS_IN_CHUNK, Shard, SweepError};
+use super::{Folder, Manifest, ROWS_IN_CHUNK, Shard, SweepError, for_script};
 use crate::driver::{Row, for_each_in_order};
 use crate::input::InputError;
+
+/// How many missing shards are named.
+const MAX_NAMED: usize = 50;
 
 /// Joins the shards in `folders`, which may be one folder, and writes their results to `out`.
 pub fn merge(folders: &[Folder], out: &Folder) -> Result<(), SweepError> {
@@ -36,13 +39,15 @@ pub fn merge(folders: &[Folder], out: &Folder) -> Result<(), SweepError> {
     // A folder may have been split in several ways. Any complete way gives the same results.
     let nearest = splits.into_iter().min_by_key(|(count, complete)| *count as usize - complete.len());
     let (count, complete) = nearest.ok_or_else(|| InputError::in_file(&first.0, "no shard has started"))?;
-    let missing =
-        (1..=count).filter(|index| !complete.contains_key(index)).map(|index| Shard { count, index }).join(", ");
-    if !missing.is_empty() {
-        let message = format!("these shards are missing or unfinished: {missing}; run each again with --shard");
+    let mut missing = (1..=count).filter(|index| !complete.contains_key(index)).map(|index| Shard { count, index });
+    let named = missing.by_ref().take(MAX_NAMED).join(", ");
+    if !named.is_empty() {
+        let more = Some(missing.count()).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+        let more = more.unwrap_or_default();
+        let message = format!("these shards are missing or unfinished: {named}{more}; run each again with --shard");
         return Err(InputError::in_file(&first.0, message).into());
     }
-    manifest.claim(out)?;
+    manifest.claim(out, &[])?;
     write_results(complete.into_values().collect(), out)
 }
 
@@ -57,7 +62,7 @@ pub(super) fn write_results(journals: Vec<(PathBuf, Index)>, out: &Folder) -> Re
         let message = format!("an input changed between this shard and {}", paths[b.0].display());
         return Err(InputError::in_file(&paths[a.0], message).into());
     }
-    Folder::write(&out.results(), |csv| {
+    write_whole(&out.results(), |csv| {
         writeln!(csv, "{}", Row::COLUMNS.join(","))?;
         let chunks = rows.chunks(ROWS_IN_CHUNK).enumerate();
         let work = |(number, rows)| write_chunk(number, rows, &paths, out);
@@ -67,12 +72,10 @@ pub(super) fn write_results(journals: Vec<(PathBuf, Index)>, out: &Folder) -> Re
 
 /// Writes the views of some consecutive rows, and gives their CSV records.
 fn write_chunk(number: usize, rows: &[(usize, Entry)], paths: &[PathBuf], out: &Folder) -> io::Result<String> {
-    let opened = rows.iter().map(|row| row.0).unique().map(|journal| Ok((journal, File::open(&paths[journal])?)));
-    let files: BTreeMap<usize, File> = opened.collect::<io::Result<_>>()?;
+    let lines = read_lines(rows.iter().map(|&(journal, entry)| (journal, entry.span)), paths)?;
     let (mut records, mut schedules, mut graphs) = (String::new(), Vec::new(), IndexSet::<(usize, Span)>::new());
-    for (position, &(journal, entry)) in rows.iter().enumerate() {
-        let text = journal::read_line(&files[&journal], entry.span)?;
-        let Line::<Row, &RawValue>::Row { mut row, view, .. } = serde_json::from_slice(&text)? else {
+    for (position, (&(journal, _), text)) in rows.iter().zip(&lines).enumerate() {
+        let Line::<Row, &RawValue>::Row { mut row, view, .. } = serde_json::from_slice(text)? else {
             return Err(io::ErrorKind::InvalidData.into());
         };
         row.view = view.map(|_| (number * ROWS_IN_CHUNK + position) as u64);
@@ -81,10 +84,22 @@ fn write_chunk(number: usize, rows: &[(usize, Entry)], paths: &[PathBuf], out: &
             format!("[{},{schedule}]", graphs.insert_full((journal, graph)).0)
         }));
     }
-    let lines = graphs.iter().map(|&(journal, span)| journal::read_line(&files[&journal], span));
-    let graphs = lines.collect::<io::Result<Vec<_>>>()?.join(&b',');
+    let graphs = read_lines(graphs.into_iter(), paths)?.join(&b',');
     let (graphs, schedules) = (String::from_utf8_lossy(&graphs), schedules.join(","));
-    // The page inlines this, where a `<` could end its script.
-    let script = format!("addViews({number},[{graphs}],[{schedules}]);\n").replace('<', "\\u003c");
-    write_whole(&out.views(number), |file| file.write_all(script.as_bytes())).map(|()| records)
+    let script = for_script(&format!("addViews({number},[{graphs}],[{schedules}]);\n"));
+    write_whole(&out.views(number), |file| file.write_all(script.as_bytes())).map_err(io::Error::other)?;
+    Ok(records)
+}
+
+/// The lines at some spans of numbered journals. One file is open at a time, as there may be more than a process can hold.
+fn read_lines(places: impl Iterator<Item = (usize, Span)>, paths: &[PathBuf]) -> io::Result<Vec<Vec<u8>>> {
+    let places: Vec<_> = places.collect();
+    let mut lines = vec![Vec::new(); places.len()];
+    for (journal, positions) in (0..places.len()).into_group_map_by(|&position| places[position].0) {
+        let file = File::open(&paths[journal])?;
+        for position in positions {
+            lines[position] = journal::read_line(&file, places[position].1)?;
+        }
+    }
+    Ok(lines)
 }

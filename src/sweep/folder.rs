@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
+
 use super::{Shard, SweepError};
 
 /// A sweep's output folder.
@@ -26,9 +28,9 @@ impl Folder {
         self.0.join("index.html")
     }
 
-    /// The folder of plots.
-    pub fn plots(&self) -> PathBuf {
-        self.0.join("plots")
+    /// One plot, as `svg` or `png`.
+    pub fn plot(&self, name: &str, extension: &str) -> PathBuf {
+        self.0.join(format!("plots/{name}.{extension}"))
     }
 
     /// The summary, as `md` or `tex`.
@@ -58,17 +60,25 @@ impl Folder {
         let rest = [self.results(), self.page(), self.summary("md"), self.summary("tex"), self.manifest()];
         journals.chain(views).chain(rest).filter(|path| path.exists()).collect()
     }
-
-    /// Writes a file whole or not at all, making the folders above it.
-    pub fn write(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<(), SweepError> {
-        write_whole(path, fill).map_err(SweepError::writing(path))
-    }
 }
 
-pub(super) fn write_whole(path: &Path, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> io::Result<()> {
-    let partial = path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().display()));
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = BufWriter::new(File::create(&partial)?);
-    let written = fill(&mut file).and_then(|()| file.flush()).and_then(|()| fs::rename(&partial, path));
-    written.inspect_err(|_| drop(fs::remove_file(&partial)))
+/// Writes a file whole or not at all, making the folders above it.
+pub fn write_whole(
+    path: &Path,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> Result<(), SweepError> {
+    draft(path, fill).and_then(|file| Ok(file.persist(path).map(drop)?)).map_err(SweepError::writing(path))
+}
+
+/// A hidden file beside `path`, filled and ready to take its place.
+pub(super) fn draft(
+    path: &Path,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
+    let folder = Path::new(".").join(path.with_file_name(""));
+    fs::create_dir_all(&folder)?;
+    // A temporary file's own permissions would hide it from the user's group.
+    let mut file = BufWriter::new(tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?);
+    fill(&mut file)?;
+    Ok(file.into_inner()?)
 }

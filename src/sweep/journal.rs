@@ -16,13 +16,14 @@ use crate::input::InputError;
 /// Where a row belongs. The results are in this order.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Key {
+    /// The piece of input.
     pub unit: u32,
     pub subject: u32,
     pub setting: u32,
     pub solver: u32,
 }
 
-/// The place of one line in a journal.
+/// The offset and the length of one line in a journal.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Hash, Serialize)]
 pub struct Span(u64, u32);
 
@@ -42,6 +43,8 @@ pub enum Line<Row, View> {
     },
     /// The shard is complete.
     End,
+    /// The earlier rows of these solvers are to be done again.
+    Forget(Vec<u32>),
 }
 
 /// A row that is in a journal.
@@ -71,6 +74,10 @@ impl Index {
                 Ok(Line::Row { key, input, .. }) => index.entries.push(Entry { key, input, span }),
                 Ok(Line::Graph(_)) => {}
                 Ok(Line::End) => index.is_complete = true,
+                Ok(Line::Forget(solvers)) => {
+                    index.entries.retain(|entry| !solvers.contains(&entry.key.solver));
+                    index.is_complete = false;
+                }
                 Err(_) => break,
             }
             index.length += text.len() as u64;
@@ -147,6 +154,11 @@ impl Journal {
         index.entries.extend(std::mem::take(&mut self.added.lock().expect("nothing panics under this lock").entries));
         index.entries.sort_unstable_by_key(|entry| entry.key);
         index
+    }
+
+    /// Drops the rows of some solvers.
+    pub fn forget(&self, solvers: &[u32]) -> Result<(), SweepError> {
+        self.append(&Line::<(), ()>::Forget(solvers.into())).map(drop)
     }
 
     /// Marks the shard complete.

@@ -5,14 +5,28 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::grid::Grid;
-use super::{Experiment, Folder, SweepError, journal};
-use crate::driver::{Format, spell_hash};
+use super::folder::{draft, write_whole};
+use super::journal::{self, Journal};
+use super::{Folder, Shard, SweepError};
+use crate::driver::{InputFormat, Solver, spell_hash};
+use crate::experiment::{Experiment, Grid};
 use crate::frontend::graphml;
-use crate::input::{InputError, read_text};
+use crate::input::{InputError, parse_toml, read_text};
+
+/// A way in which a folder's results are not those of this run.
+#[derive(thiserror::Error, Debug)]
+pub(super) enum Difference {
+    #[error("it holds the results of an experiment with another `{0}`")]
+    Setting(String),
+    #[error("{0} has changed since its results were made")]
+    Input(String),
+    #[error("its results come from another build of modsched {0}")]
+    Build(String),
+}
 
 /// The version, the settings and a hash of each input.
 #[derive(Debug, Deserialize, Serialize)]
@@ -22,6 +36,9 @@ pub struct Manifest {
     pub modsched: String,
     /// A hash of the program, which may hold a scheduler that is being worked on.
     build: String,
+    /// The other builds from which rows were kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier_builds: Vec<String>,
     /// The experiment, with the command line's flags applied.
     pub settings: toml::Table,
     /// A hash of each input file, machine and external scheduler.
@@ -31,20 +48,24 @@ pub struct Manifest {
 impl Manifest {
     pub(super) fn new(experiment: &Experiment, grid: &Grid, files: &[Result<PathBuf, InputError>]) -> Self {
         let files = files.iter().flatten();
-        let graphs = files.clone().filter(|file| Format::of(file) == Ok(Format::GraphMl));
+        let graphs = files.clone().filter(|file| InputFormat::of(file) == Ok(InputFormat::GraphMl));
         let models =
             graphs.flat_map(|graph| graphml::pairs(graph, &experiment.resources)).flatten().map(|pair| pair.model);
         let programs = grid.solvers.iter().flat_map(|solver| solver.files());
-        let files =
-            files.cloned().chain(models).chain(programs).map(|file| (file.display().to_string(), hash_file(&file)));
-        let machines = grid.machines.iter().map(|(target, _)| {
-            let machine = &target.machine;
+        let files = files
+            .cloned()
+            .chain(models)
+            .chain(programs)
+            .unique()
+            .map(|file| (file.display().to_string(), hash_file(&file)));
+        let machines = grid.machines().map(|machine| {
             (format!("machine {}", machine.name), spell_hash(xxh3_64(format!("{machine:?}").as_bytes())))
         });
         Self {
             version: Some(1),
             modsched: env!("CARGO_PKG_VERSION").into(),
             build: hash_file(&std::env::current_exe().unwrap_or_default()),
+            earlier_builds: Vec::new(),
             settings: toml::Table::try_from(experiment).unwrap_or_default(),
             inputs: files.chain(machines).collect(),
         }
@@ -53,7 +74,7 @@ impl Manifest {
     /// The manifest of a sweep's folder.
     pub fn read(folder: &Folder) -> Result<Self, InputError> {
         let path = folder.manifest();
-        super::experiment::parse_toml(&read_text(&path)?, &path, "sweep results")
+        parse_toml(&read_text(&path)?, &path, "sweep results")
     }
 
     /// The settings that were given, as TOML.
@@ -64,44 +85,94 @@ impl Manifest {
     }
 
     /// The first way in which `old` differs.
-    pub(super) fn difference(&self, old: &Self) -> Option<String> {
+    pub(super) fn difference(&self, old: &Self) -> Option<Difference> {
         let mut settings = self.settings.keys().chain(old.settings.keys());
         if let Some(key) = settings.find(|&key| self.settings.get(key) != old.settings.get(key)) {
-            return Some(format!("it holds the results of an experiment with another `{key}`"));
+            return Some(Difference::Setting(key.clone()));
         }
         let mut inputs = self.inputs.keys().chain(old.inputs.keys());
         if let Some(input) = inputs.find(|&input| self.inputs.get(input) != old.inputs.get(input)) {
-            return Some(format!("{input} has changed since its results were made"));
+            return Some(Difference::Input(input.clone()));
         }
-        (self.build != old.build).then(|| format!("its results come from another build of modsched {}", old.modsched))
+        (self.build != old.build).then(|| Difference::Build(old.modsched.clone()))
     }
 
     /// Makes the folder this sweep's, unless it holds other results. Shards may do so at the same moment.
-    pub(super) fn claim(&self, folder: &Folder) -> Result<(), SweepError> {
+    pub(super) fn claim(&self, folder: &Folder, solvers: &[Solver]) -> Result<(), SweepError> {
         let (path, outputs) = (folder.manifest(), folder.outputs());
-        let occupied = |why| Err(SweepError::Occupied { folder: folder.0.clone(), why });
+        let occupied = |why| SweepError::occupied(folder, why);
         if !path.exists() {
             if let Some(foreign) = outputs.first() {
-                return occupied(format!("it holds results that are not this sweep's, such as {}", foreign.display()));
+                return Err(occupied(format!(
+                    "it holds results that are not this sweep's, such as {}",
+                    foreign.display()
+                )));
             }
-            self.create(folder).map_err(SweepError::writing(&path))?;
+            self.create(&path).map_err(SweepError::writing(&path))?;
         }
-        match Self::read(folder) {
-            Ok(old) => self.difference(&old).map_or(Ok(()), occupied),
-            Err(error) => occupied(format!("the results here cannot be read ({error})")),
+        let old = Self::read(folder).map_err(|error| occupied(format!("the results here cannot be read ({error})")))?;
+        self.difference(&old).map_or(Ok(()), |difference| Err(difference.refusal(folder, solvers)))
+    }
+
+    /// Takes over a folder whose program, or the scripts of the `redone` solvers, may have changed. Their rows are
+    /// dropped, and all others kept.
+    pub(super) fn amend(&mut self, folder: &Folder, solvers: &[Solver], redone: &[u32]) -> Result<(), SweepError> {
+        let mut old = Self::read(folder)?;
+        let (dropped, kept): (Vec<_>, Vec<_>) = (0..).zip(solvers).partition(|(number, _)| redone.contains(number));
+        let needed: Vec<_> = kept.iter().flat_map(|(_, solver)| solver.files()).collect();
+        for script in dropped.iter().flat_map(|(_, solver)| solver.files()).filter(|script| !needed.contains(script)) {
+            let name = script.display().to_string();
+            old.inputs.extend(self.inputs.get(&name).map(|hash| (name.clone(), hash.clone())));
         }
+        self.earlier_builds = std::mem::take(&mut old.earlier_builds);
+        if old.build != self.build && !is_split(folder) {
+            self.earlier_builds.push(std::mem::replace(&mut old.build, self.build.clone()));
+        }
+        if let Some(difference) = self.difference(&old) {
+            return Err(difference.refusal(folder, solvers));
+        }
+        for shard in folder.shards().into_iter().filter(|_| !redone.is_empty()) {
+            Journal::open(folder.journal(shard))?.0.forget(redone)?;
+        }
+        write_whole(&folder.manifest(), |file| self.write(file))
     }
 
     /// Writes the manifest whole, unless there is one.
-    fn create(&self, folder: &Folder) -> io::Result<()> {
-        fs::create_dir_all(&folder.0)?;
-        let mut file = tempfile::Builder::new().make_in(&folder.0, |path| File::create_new(path))?;
-        file.write_all(toml::to_string(self).map_err(io::Error::other)?.as_bytes())?;
-        match file.persist_noclobber(folder.manifest()) {
+    fn create(&self, path: &Path) -> io::Result<()> {
+        match draft(path, |file| self.write(file))?.persist_noclobber(path) {
             Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error),
             _ => Ok(()),
         }
     }
+
+    fn write(&self, file: &mut dyn Write) -> io::Result<()> {
+        file.write_all(toml::to_string(self).map_err(io::Error::other)?.as_bytes())
+    }
+}
+
+impl Difference {
+    fn refusal(self, folder: &Folder, solvers: &[Solver]) -> SweepError {
+        let remedy = match &self {
+            Self::Build(_) if !solvers.is_empty() && !is_split(folder) => {
+                "pass --any-build to keep them or --redo SCHEDULER to keep all but one's, ".into()
+            }
+            Self::Input(input) => {
+                let users = solvers.iter().filter(|solver| solver.files().contains(&input.into()));
+                let labels = users.map(|solver| shlex::try_quote(&solver.label).unwrap_or_default()).unique();
+                match labels.map(|label| format!("--redo {label} ")).join("") {
+                    flags if flags.is_empty() => flags,
+                    flags => format!("pass {flags}to keep the other rows, "),
+                }
+            }
+            _ => String::new(),
+        };
+        SweepError::Occupied { folder: folder.0.clone(), why: self.to_string(), remedy }
+    }
+}
+
+/// Whether a folder holds shards. Those must come from one build, since another may divide the rows otherwise.
+fn is_split(folder: &Folder) -> bool {
+    folder.shards().iter().any(|&shard| shard != Shard::WHOLE)
 }
 
 /// Removes a sweep's files from a folder, and no others.

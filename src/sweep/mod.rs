@@ -1,13 +1,10 @@
 //! Runs every loop under every setting with every scheduler, and loses nothing on the way.
 //!
-//! An [`Experiment`] expands to a grid. Each row is appended to a journal as it finishes, under a key
+//! Each row is appended to a journal as it finishes, under a key
 //! that says where it belongs, so that threads, restarts and shards all end in the same `results.csv`.
 
 mod collect;
-mod experiment;
 mod folder;
-mod generate;
-mod grid;
 mod journal;
 mod manifest;
 mod results;
@@ -20,16 +17,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use collect::merge;
-pub use experiment::{Experiment, ExternalEntry, Scalar, SchedulerEntry};
-pub use folder::Folder;
-pub use generate::{Shape, Tables};
-pub use grid::Grid;
+pub use folder::{Folder, write_whole};
 pub use manifest::Manifest;
 pub use results::read_results;
 pub use run::{Existing, Sweep};
 pub use shard::Shard;
 pub use slurm::JobArray;
-pub use view::ROWS_IN_CHUNK;
+pub use view::{ROWS_IN_CHUNK, for_script};
 
 use crate::input::InputError;
 
@@ -43,15 +37,17 @@ pub enum SweepError {
     #[error(transparent)]
     Input(#[from] InputError),
     /// The folder holds results that cannot be continued.
-    #[error("{}: {why}; choose another --out, or pass --overwrite to discard them", folder.display())]
+    #[error("{}: {why}; {remedy}choose another --out, or pass --overwrite to discard them", folder.display())]
     Occupied {
         /// The output folder.
         folder: PathBuf,
         /// How its results differ.
         why: String,
+        /// The start of a list of remedies, if there is one that keeps some results.
+        remedy: String,
     },
     /// The disk is full, or some such.
-    #[error("cannot write {}: {error}; finished rows are kept, and the same command resumes", path.display())]
+    #[error("cannot write {}: {error}", path.display())]
     Write {
         /// The file.
         path: PathBuf,
@@ -61,6 +57,10 @@ pub enum SweepError {
 }
 
 impl SweepError {
+    fn occupied(folder: &Folder, why: String) -> Self {
+        Self::Occupied { folder: folder.0.clone(), why, remedy: String::new() }
+    }
+
     pub(crate) fn writing(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |error| Self::Write { path: path.into(), error }
     }

@@ -1,25 +1,26 @@
 //! Runs one shard of a sweep, or all of it.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::grid::Grid;
 use super::journal::{Index, Journal, Key, Line, Span};
 use super::view::{GraphView, ScheduleView};
-use super::{Experiment, Folder, Manifest, Shard, SweepError, collect, manifest};
-use crate::driver::{self, ReadOptions, Row, Schedulers, Solved, Subject};
+use super::{Folder, Manifest, Shard, SweepError, collect, manifest};
+use crate::driver::{self, Piece, ReadOptions, Row, Solved, Subject, catch_panic};
+use crate::experiment::{Experiment, Grid, Point};
 use crate::input::InputError;
 
 /// What to do about results that are already in the folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Existing {
     /// Continue them if they are this sweep's, and refuse otherwise.
     Resume,
+    /// Continue them even if the program has changed, but do the rows of these schedulers again.
+    Redo(Vec<String>),
     /// Discard them.
     Overwrite,
 }
@@ -32,42 +33,52 @@ pub struct Sweep {
     folder: Folder,
 }
 
-/// The progress bar's steps for one unit, whose rows are not known until it is read.
-const UNIT_STEPS: u64 = 1 << 24;
+/// The steps of progress for a byte of input, which the jobs in it share.
+const BYTE_STEPS: u64 = 1 << 16;
 
 impl Sweep {
-    /// Checks the settings, finds the inputs and claims the folder.
-    pub fn open(
+    /// Finds the inputs and claims the folder.
+    pub(crate) fn open(
         experiment: &Experiment,
-        schedulers: &Schedulers,
+        grid: Grid,
         folder: Folder,
         existing: Existing,
     ) -> Result<Self, SweepError> {
-        let grid = Grid::new(experiment, schedulers)?;
         let files = experiment.files();
         // A mistyped path must not claim the folder, or empty it.
         if files.iter().all(Result::is_err) {
             let error = files.into_iter().find_map(Result::err);
             return Err(error.map_or(SweepError::Setting("the experiment has no `inputs`".into()), SweepError::from));
         }
-        if existing == Existing::Overwrite {
-            manifest::discard(&folder)?;
+        let mut manifest = Manifest::new(experiment, &grid, &files);
+        match existing {
+            Existing::Resume => {}
+            Existing::Overwrite => manifest::discard(&folder)?,
+            Existing::Redo(names) => {
+                let redone = solvers_named(&grid, &names)?;
+                if folder.manifest().exists() {
+                    manifest.amend(&folder, &grid.solvers, &redone)?;
+                }
+            }
         }
-        Manifest::new(experiment, &grid, &files).claim(&folder)?;
+        manifest.claim(&folder, &grid.solvers)?;
         Ok(Self { grid, files, read: experiment.read_options(), folder })
+    }
+
+    /// About how many steps of progress a run makes.
+    pub fn steps(&self) -> u64 {
+        let sizes = self.files.iter().flatten().filter_map(|file| Some(file.metadata().ok()?.len()));
+        sizes.sum::<u64>().saturating_mul(BYTE_STEPS)
     }
 
     /// Does the shard's rows that are not yet in its journal, in the current thread pool, and gives the
     /// number that were. For the whole sweep it then writes `results.csv`.
-    pub fn run(&self, shard: Shard) -> Result<usize, SweepError> {
+    pub fn run(&self, shard: Shard, advance: &(dyn Fn(u64) + Sync)) -> Result<usize, SweepError> {
         let path = self.folder.journal(shard);
         let (journal, done) = Journal::open(path.clone())?;
-        let run = Run { sweep: self, shard, journal, done, kept: AtomicUsize::new(0), bar: self.progress_bar() };
-        let units = (0..).zip(driver::units(&self.files, &self.read));
-        let outcome =
-            units.par_bridge().try_for_each(|(number, unit)| unit.read(|subjects, _| run.unit(number, subjects)));
-        run.bar.finish_and_clear();
-        outcome?;
+        let run = Run { sweep: self, shard, journal, done, kept: AtomicUsize::new(0), advance };
+        let pieces = (0..).zip(driver::pieces(&self.files, &self.read));
+        pieces.par_bridge().try_for_each(|(number, piece)| run.piece(number, piece))?;
         let kept = run.kept.into_inner();
         if kept != run.done.entries.len() {
             return Err(self.changed("an input"));
@@ -81,21 +92,18 @@ impl Sweep {
         Ok(kept)
     }
 
-    fn progress_bar(&self) -> ProgressBar {
-        let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left").expect("the template is valid");
-        let bar = ProgressBar::no_length().with_style(style);
-        if !bar.is_hidden() {
-            bar.set_length(driver::units(&self.files, &self.read).count() as u64 * UNIT_STEPS);
-        }
-        bar
-    }
-
     fn changed(&self, what: &str) -> SweepError {
-        SweepError::Occupied {
-            folder: self.folder.0.clone(),
-            why: format!("{what} has changed since its results were made"),
-        }
+        SweepError::occupied(&self.folder, format!("{what} has changed since its results were made"))
     }
+}
+
+/// The numbers of the solvers that some names mean.
+fn solvers_named(grid: &Grid, names: &[String]) -> Result<Vec<u32>, SweepError> {
+    if let Some(name) = names.iter().find(|name| !grid.solvers.iter().any(|solver| solver.is_named(name))) {
+        return Err(SweepError::Setting(format!("the sweep has no scheduler `{name}` to redo")));
+    }
+    let named = (0..).zip(&grid.solvers).filter(|(_, solver)| names.iter().any(|name| solver.is_named(name)));
+    Ok(named.map(|(number, _)| number).collect())
 }
 
 struct Run<'a> {
@@ -105,7 +113,7 @@ struct Run<'a> {
     done: Index,
     /// How many rows of `done` have been met.
     kept: AtomicUsize,
-    bar: ProgressBar,
+    advance: &'a (dyn Fn(u64) + Sync),
 }
 
 /// One loop under one setting: planned once, then given to each scheduler.
@@ -116,19 +124,33 @@ struct Job<'a> {
 }
 
 impl Run<'_> {
-    fn unit(&self, unit: u32, subjects: &[Subject]) -> Result<(), SweepError> {
+    fn piece(&self, number: u32, piece: Piece) -> Result<(), SweepError> {
+        let steps = piece.bytes().saturating_mul(BYTE_STEPS);
+        // A problem that is another shard's need not be parsed.
+        if !piece.is_source() && self.own_settings(number, 0, false).next().is_none() {
+            (self.advance)(steps);
+            return Ok(());
+        }
+        piece.read(|subjects, _| self.subjects(number, subjects, steps))
+    }
+
+    fn own_settings(&self, piece: u32, subject: u32, is_source: bool) -> impl Iterator<Item = u32> {
+        let settings = self.sweep.grid.points(is_source).len() as u32;
+        (0..settings).filter(move |&setting| self.shard.owns(piece, subject, setting, settings))
+    }
+
+    fn subjects(&self, unit: u32, subjects: &[Subject], steps: u64) -> Result<(), SweepError> {
         let hashes: Vec<u8> =
             subjects.iter().flat_map(|subject| subject.input_hash.unwrap_or(0).to_le_bytes()).collect();
         let input = xxh3_64(&hashes);
         let jobs = (0..).zip(subjects).flat_map(|(number, subject)| {
-            let settings = 0..self.sweep.grid.settings(subject).len() as u32;
-            let owned = settings.filter(move |&setting| self.shard.owns(unit, number, setting));
+            let owned = self.own_settings(unit, number, subject.source().is_some());
             owned.map(move |setting| Job { subject, key: Key { unit, subject: number, setting, solver: 0 }, input })
         });
         let jobs: Vec<_> = jobs.collect();
-        let steps = UNIT_STEPS / jobs.len().max(1) as u64;
-        self.bar.inc(UNIT_STEPS - steps * jobs.len() as u64);
-        jobs.par_iter().try_for_each(|job| self.job(job).map(|()| self.bar.inc(steps)))
+        let each = steps / jobs.len().max(1) as u64;
+        (self.advance)(steps - each * jobs.len() as u64);
+        jobs.par_iter().try_for_each(|job| self.job(job).map(|()| (self.advance)(each)))
     }
 
     fn job(&self, &Job { subject, key, input }: &Job) -> Result<(), SweepError> {
@@ -147,22 +169,17 @@ impl Run<'_> {
         // A scheduler runs faster after one that has warmed the caches, so none may always come first.
         fastrand::Rng::with_seed(u64::from(key.unit) << 32 | u64::from(key.subject) << 20 | u64::from(key.setting))
             .shuffle(&mut pending);
-        let (setting, price) = &grid.settings(subject)[key.setting as usize];
+        let Point { setting, price } = &grid.points(subject.source().is_some())[key.setting as usize];
         let (prepared, shared_graph) = (subject.prepare(setting), Mutex::new(None));
         pending.into_par_iter().try_for_each(|(key, solver)| {
             let (row, solved) = Row::solve(subject, setting, &prepared, solver);
-            let view = match &solved {
-                Ok(solved) => Some((self.save_graph(subject, solved, &shared_graph)?, ScheduleView::new(solved))),
-                Err(_) => None,
-            };
-            self.journal
-                .append(&Line::Row {
-                    key,
-                    input,
-                    row: Row { machine_cost: subject.source().map(|_| *price), ..row },
-                    view,
-                })
-                .map(drop)
+            let row = Row { machine_cost: subject.source().map(|_| *price), ..row };
+            // A row is worth keeping even if its picture cannot be made.
+            let view = solved.as_ref().ok().and_then(|solved| {
+                let save = || self.save_graph(subject, solved, &shared_graph);
+                catch_panic(|| save().map(|graph| (graph, ScheduleView::new(solved)))).ok()
+            });
+            self.journal.append(&Line::Row { key, input, row, view: view.transpose()? }).map(drop)
         })
     }
 
@@ -172,7 +189,7 @@ impl Run<'_> {
         if solved.source().is_some_and(|(plan, lowered)| plan.lowered.problem.edges != lowered.problem.edges) {
             return save();
         }
-        let mut shared = shared.lock().expect("nothing panics under this lock");
+        let mut shared = shared.lock().unwrap_or_else(PoisonError::into_inner);
         let span = shared.map_or_else(save, Ok)?;
         Ok(*shared.insert(span))
     }

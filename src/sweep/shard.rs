@@ -16,9 +16,11 @@ impl Shard {
     /// The most shards that a sweep can have.
     pub const MAX_COUNT: u32 = 100_000;
 
-    /// Whether this shard runs a loop under a setting. Neighbours go to different shards, which evens the load.
-    pub(super) fn owns(self, unit: u32, subject: u32, setting: u32) -> bool {
-        let position = u64::from(unit) + u64::from(subject) + u64::from(setting);
+    /// Whether this shard runs a loop under one of its `settings`. Neighbours go to different shards, and each loop
+    /// starts at another setting, which evens the load.
+    pub(super) fn owns(self, piece: u32, subject: u32, setting: u32, settings: u32) -> bool {
+        let (number, settings) = (u64::from(piece) + u64::from(subject), u64::from(settings));
+        let position = number * settings + (number + u64::from(setting)) % settings;
         position % u64::from(self.count) + 1 == u64::from(self.index)
     }
 
@@ -48,5 +50,23 @@ impl FromStr for Shard {
 impl fmt::Display for Shard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::iproduct;
+
+    use super::*;
+
+    #[test]
+    fn shards_have_equal_parts_even_if_they_outnumber_the_loops() {
+        for index in 1..=100 {
+            let shard = Shard { count: 100, index };
+            assert_eq!(
+                iproduct!(0..20, 0..10).filter(|&(piece, setting)| shard.owns(piece, 0, setting, 10)).count(),
+                2
+            );
+        }
     }
 }

@@ -2,13 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Folder, SweepError};
+use super::{Folder, SweepError, write_whole};
+
+/// A task's own processors: those asked for, or else those that it was given.
+const THREADS: &str = r#"export RAYON_NUM_THREADS="${SLURM_CPUS_PER_TASK:-${SLURM_CPUS_ON_NODE:-1}}""#;
 
 /// What to run on a cluster whose nodes all see the program, the inputs and the folder.
 pub struct JobArray<'a> {
     /// The number of shards.
     pub tasks: u32,
-    /// The arguments of `modsched` that run the whole sweep.
+    /// The most tasks of an array that may run at once.
+    pub max_running: Option<u32>,
+    /// The arguments of `modsched sweep` that run the whole sweep.
     pub arguments: &'a [String],
     /// Further options for `sbatch`, such as `--time=1:00:00`.
     pub sbatch_options: &'a [String],
@@ -25,20 +30,20 @@ impl JobArray<'_> {
         let (arguments, options, tasks) = (quote(self.arguments)?, quote(self.sbatch_options)?, self.tasks);
         let (folder, workplace) = (quote_path(&here.join(&self.folder.0))?, quote_path(&here)?);
 
+        let throttle = self.max_running.map(|most| format!("%{most}")).unwrap_or_default();
+
         let shard = format!(
-            "cd {workplace}\nexport RAYON_NUM_THREADS=\"${{SLURM_CPUS_PER_TASK:-1}}\"\n\
-             exec {program} {arguments} --shard \"$SLURM_ARRAY_TASK_ID/{tasks}\"\n"
+            "cd {workplace}\n{THREADS}\n\
+             exec {program} sweep --shard \"$((${{1:-0}} + SLURM_ARRAY_TASK_ID))/{tasks}\" {arguments}\n"
         );
-        let merge = format!("exec {program} merge {folder}\n");
-        // The merge runs however the shards end, so that it can name the missing ones.
+        let merge = format!("{THREADS}\nexec {program} merge {folder}\n");
         let submit = format!(
-            "cd {folder}/slurm\n\
-             array=$(sbatch --parsable --job-name=modsched --array=1-{tasks} --output=shard-%a.log {options} shard.sh)\n\
-             echo \"Submitted job array ${{array%%;*}}\"\n\
-             sbatch --job-name=modsched-merge --dependency=\"afterany:${{array%%;*}}\" --output=merge.log {options} \"$@\" merge.sh\n"
+            "cd {folder}/slurm\ntasks={tasks} throttle={throttle}\n\
+             submit() {{ sbatch --open-mode=append \"$name\" \"$log\" {options} \"$@\"; }}\n{}",
+            include_str!("submit.sh")
         );
         for (name, body) in [("shard.sh", shard), ("merge.sh", merge), ("submit.sh", submit)] {
-            Folder::write(&scripts.join(name), |file| write!(file, "#!/bin/sh\nset -eu\n{body}"))?;
+            write_whole(&scripts.join(name), |file| write!(file, "#!/bin/sh\nset -eu\n{body}"))?;
         }
         Ok(scripts.join("submit.sh"))
     }

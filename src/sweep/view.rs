@@ -32,7 +32,7 @@ impl<'a> GraphView<'a> {
     pub fn new(subject: &Subject, solved: &'a Solved) -> Self {
         let problem = solved.problem();
         let line = |op: OpId| solved.source().map_or(0, |(_, lowered)| lowered.ops[op].line);
-        let critical: FxHashSet<_> = solved.outcome().rec_mii.critical.iter().flat_map(|cycle| &cycle.edges).collect();
+        let critical: FxHashSet<_> = solved.critical_edges().collect();
         let edge = |edge: &Edge| {
             let (is_data, is_critical) = (edge.kind == EdgeKind::Data, critical.contains(edge));
             let shown = is_data || is_critical || problem.edges.len() <= MAX_EDGES_SHOWN;
@@ -72,4 +72,9 @@ impl<'a> ScheduleView<'a> {
         let times = solved.outcome().schedule.as_ref().map(|schedule| &schedule.times.raw[..]);
         Self { times, attempts: attempts.collect() }
     }
+}
+
+/// JSON as it may stand inside a page's script, which a `<` could end.
+pub fn for_script(json: &str) -> String {
+    json.replace('<', "\\u003c")
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "input",
     "resources",
     "problem",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 16] = [
     "codegen",
     "plan",
     "driver",
+    "experiment",
     "sweep",
     "report",
     "cli",

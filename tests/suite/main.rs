@@ -1,6 +1,7 @@
 //! Tests that drive the `modsched` binary as a user does.
 
 mod analysis;
+mod bad_input;
 mod c_frontend;
 mod clang;
 mod codegen;
@@ -13,7 +14,9 @@ mod random_loops;
 mod robustness;
 mod schedule;
 mod signature;
+mod slurm;
 mod sources;
+mod stored;
 mod support;
 mod sweep;
 mod verify;

@@ -2,16 +2,9 @@
 
 use std::process::Stdio;
 
-use crate::support::{Scratch, command_in, modsched, run};
+use crate::support::{Scratch, command_in, dot_named, modsched, run};
 
 const DOT: &str = "examples/dot.json";
-
-/// The dot product as one line of JSON, under another name.
-pub fn dot_named(name: &str) -> String {
-    let mut problem: serde_json::Value = serde_json::from_str(include_str!("../../examples/dot.json")).unwrap();
-    problem["name"] = name.into();
-    format!("{problem}\n")
-}
 
 #[test]
 fn text_shows_what_binds_and_the_kernel() {
@@ -74,10 +67,25 @@ fn results_keep_input_order_on_many_threads() {
 fn a_closed_pipe_is_quiet() {
     let scratch = Scratch::new();
     scratch.write("a.jsonl", &dot_named("dot"));
-    let mut command = command_in(&scratch.path("."), "schedule a.jsonl");
-    command.stdout(Stdio::from(std::io::pipe().unwrap().1));
-    let run = run(command);
-    assert_eq!((run.code, &*run.stderr), (0, ""));
+    for arguments in [
+        "schedule a.jsonl",
+        "schedule a.jsonl --format csv",
+        "explain a.jsonl",
+        "emit a.jsonl --as dot",
+        "verify a.jsonl",
+        "sweep a.jsonl --out out",
+        "compare out out",
+        "slurm --tasks 2 sweep a.jsonl --out out",
+        "generate",
+        "machine list",
+        "completions bash",
+        "--help",
+    ] {
+        let mut command = command_in(&scratch.path("."), arguments);
+        command.stdout(Stdio::from(std::io::pipe().unwrap().1));
+        let run = run(command);
+        assert_eq!((run.code, &*run.stderr), (0, ""), "{arguments}");
+    }
 }
 
 #[test]
@@ -94,4 +102,20 @@ fn emitted_problems_read_back_with_the_same_ii() {
     let refused = modsched(&format!("emit {DOT} --as graphml"));
     assert_eq!(refused.exits(1), "");
     assert!(refused.stderr.contains("cannot express the table of class `load`"), "{}", refused.stderr);
+}
+
+#[test]
+fn a_scheduler_may_have_a_label_and_a_seed_of_its_own() {
+    let run = modsched(&format!("schedule {DOT} --seed 1 -s 'Mine = ims:priority=random:seed=2' --format json"));
+    assert_eq!((&run.rows()[0]["scheduler"], &run.rows()[0]["ii"]), (&"Mine".into(), &4.into()));
+}
+
+#[test]
+fn explain_offers_a_conditional_move_for_the_loop_on_a_line() {
+    let scratch = Scratch::new();
+    let clamp = "for (int i = 0; i < n; i++) s = s > x[i] ? s - 3 : x[i];\n";
+    scratch.write("a.c", &format!("int f(int *x, int n, int s) {{\n{clamp}{clamp}return s; }}"));
+    let run =
+        scratch.modsched("explain a.c --loop 3 --set cmov=false --set predication=false --select cmov --unroll off");
+    assert!(run.exits(0).starts_with("f:3 ") && run.stdout.contains("(--set cmov=true)"), "{}", run.stdout);
 }

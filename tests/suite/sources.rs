@@ -1,7 +1,6 @@
 //! Source loops through `schedule`, `emit`, `explain` and `sweep`.
 
 use crate::support::Scratch;
-use crate::sweep::columns;
 
 const GATHER: &str = "\
 void gather(float *dst, const float *src, const int *at, int n) {
@@ -69,7 +68,7 @@ fn explain_names_the_resource_and_the_cure() {
 fn a_machine_sweep_has_a_pareto_front_and_notices_a_changed_header() {
     let (scratch, sweep) = (copy(), "sweep copy.c --out out --unroll off --set units.mem=1,3");
     scratch.modsched(sweep).exits(0);
-    assert_eq!(columns(&scratch, "out", &["machine", "ii"]), ["vliw4 units.mem=1|3", "vliw4 units.mem=3|2"]);
+    assert_eq!(scratch.columns("out", &["machine", "ii"]), ["vliw4 units.mem=1|3", "vliw4 units.mem=3|2"]);
     assert!(std::fs::read_to_string(scratch.path("out/plots/pareto.svg")).unwrap().contains("Pareto front (mem)"));
 
     let again = scratch.write("size.h", "#define SIZE 999\n").modsched(sweep);

@@ -62,7 +62,30 @@ impl Scratch {
         self
     }
 
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The named columns of a sweep's results, or all but the times.
+    pub fn columns(&self, folder: &str, names: &[&str]) -> Vec<String> {
+        let mut reader = csv::Reader::from_path(self.path(folder).join("results.csv")).unwrap();
+        let header = reader.headers().unwrap().clone();
+        let is_wanted = |name: &str| if names.is_empty() { name != "time_us" } else { names.contains(&name) };
+        let rows = reader.records().map(|record| {
+            let record = record.unwrap();
+            header.iter().zip(&record).filter(|cell| is_wanted(cell.0)).map(|cell| cell.1).collect::<Vec<_>>().join("|")
+        });
+        rows.collect()
+    }
+
     pub fn modsched(&self, arguments: &str) -> Run {
         run(command_in(self.0.path(), arguments))
     }
+}
+
+/// The dot product as one line of JSON, under another name.
+pub fn dot_named(name: &str) -> String {
+    let mut problem: serde_json::Value = serde_json::from_str(include_str!("../../examples/dot.json")).unwrap();
+    problem["name"] = name.into();
+    format!("{problem}\n")
 }

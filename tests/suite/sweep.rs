@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use crate::schedule::dot_named;
-use crate::support::Scratch;
+use crate::support::{Scratch, dot_named};
 
 const SWEEP: &str = "sweep in.jsonl --scheduler ims,swing --registers unlimited,64";
 
@@ -13,23 +12,11 @@ fn corpus(count: u32) -> Scratch {
     scratch
 }
 
-/// The named columns of a sweep's results, or all but the times.
-pub fn columns(scratch: &Scratch, folder: &str, names: &[&str]) -> Vec<String> {
-    let mut reader = csv::Reader::from_path(scratch.path(folder).join("results.csv")).unwrap();
-    let header = reader.headers().unwrap().clone();
-    let is_wanted = |name: &str| if names.is_empty() { name != "time_us" } else { names.contains(&name) };
-    let rows = reader.records().map(|record| {
-        let record = record.unwrap();
-        header.iter().zip(&record).filter(|cell| is_wanted(cell.0)).map(|cell| cell.1).collect::<Vec<_>>().join("|")
-    });
-    rows.collect()
-}
-
 #[test]
 fn threads_restarts_and_shards_give_the_same_results() {
     let scratch = corpus(70);
     scratch.modsched(&format!("{SWEEP} --out plain --jobs 1")).exits(0);
-    let expected = columns(&scratch, "plain", &[]);
+    let expected = scratch.columns("plain", &[]);
     assert_eq!(expected.len(), 280);
 
     // A kill or a full disk leaves a journal that ends anywhere, even inside a line.
@@ -39,7 +26,7 @@ fn threads_restarts_and_shards_give_the_same_results() {
     fs::remove_file(scratch.path("plain/results.csv")).unwrap();
     let resumed = scratch.modsched(&format!("{SWEEP} --out plain --jobs 3"));
     assert!(resumed.stderr.contains("Resumed"), "{}", resumed.stderr);
-    assert_eq!(columns(&scratch, "plain", &[]), expected);
+    assert_eq!(scratch.columns("plain", &[]), expected);
 
     scratch.modsched(&format!("{SWEEP} --out a --shard 1/3")).exits(0);
     let early = scratch.modsched("merge a");
@@ -47,7 +34,7 @@ fn threads_restarts_and_shards_give_the_same_results() {
     scratch.modsched(&format!("{SWEEP} --out a --shard 2/3")).exits(0);
     scratch.modsched(&format!("{SWEEP} --out b --shard 0/3")).exits(0);
     scratch.modsched("merge a b --out joined").exits(0);
-    assert_eq!(columns(&scratch, "joined", &[]), expected);
+    assert_eq!(scratch.columns("joined", &[]), expected);
     let views = |folder: &str| fs::read(scratch.path(folder).join("views/1.js")).unwrap();
     assert_eq!(views("joined"), views("plain"));
 }
@@ -72,7 +59,7 @@ fn other_results_are_neither_mixed_in_nor_overwritten() {
     refuses("sweep in.jsonl --out .", "not this sweep's");
 
     scratch.write("out/notes.txt", "mine").modsched("sweep in.jsonl --out out --overwrite").exits(0);
-    assert_eq!(columns(&scratch, "out", &["name"]), ["dot"]);
+    assert_eq!(scratch.columns("out", &["name"]), ["dot"]);
     assert!(scratch.path("out/notes.txt").exists());
 }
 
@@ -83,18 +70,20 @@ fn an_experiment_expands_its_grids_and_counts_paths_from_its_folder() {
     let experiment = "inputs = ['../*.jsonl']\nseeds = [1, 2]\nschedulers = [\n  'swing',\n  { name = 'ims', budget = [2, 3] },\n]\n";
     scratch.write("plans/a.toml", experiment).modsched("sweep plans/a.toml --out out").exits(0);
     let expected = ["swing|1", "ims:budget=2|1", "ims:budget=3|1", "swing|2", "ims:budget=2|2", "ims:budget=3|2"];
-    assert_eq!(columns(&scratch, "out", &["scheduler", "seed"]), expected);
+    assert_eq!(scratch.columns("out", &["scheduler", "seed"]), expected);
 
     for (good, bad, message) in [
         ("seeds", "seed", "a.toml:2: unknown field `seed`"),
         ("swing", "sving", "a.toml:4: unknown scheduler `sving`"),
         ("budget", "budgt", "a.toml:5: scheduler `ims`: unknown parameter `budgt`"),
-        ("seeds = [1, 2]", "version = 2\nnew = 1", "version 2 of the experiment format"),
+        ("seeds = [1, 2]", "version = 2\nnew = 1", "a.toml:2: this is version 2 of the experiment format"),
+        ("seeds = [1, 2]", "name = 'radii 0'\nii = 0", "a.toml:3: II 0 is outside"),
     ] {
         let run =
             scratch.write("plans/a.toml", &experiment.replace(good, bad)).modsched("sweep plans/a.toml --out bad");
         assert!(run.code == 1 && run.stderr.contains(message), "{}", run.stderr);
     }
+    scratch.write("plans/a.toml", experiment).modsched("sweep plans/a.toml --out bad --seed 2,2").exits(2);
 }
 
 #[test]
@@ -105,7 +94,7 @@ fn names_stay_text() {
         .write("in.jsonl", &names.replace(r#""latency":4"#, r#""latency":1"#))
         .modsched("sweep in.jsonl --out out")
         .exits(0);
-    assert_eq!(columns(&scratch, "out", &["name"]), ["'=1+1", "</script><script>boom()", "../x"]);
+    assert_eq!(scratch.columns("out", &["name"]), ["'=1+1", "</script><script>boom()", "../x"]);
     let text = |name: &str| fs::read_to_string(scratch.path(name)).unwrap();
     let page = text("out/index.html");
     assert!(page.contains(r#""=1+1""#) && !page.contains("<script>boom") && !page.contains("<img"));
@@ -171,7 +160,7 @@ fn a_misbehaving_external_scheduler_costs_one_row() {
         "exit status: 3",
         "no answer in 2 s",
         "`mem` is overused in slot 0",
-        "malformed",
+        "malformed: not JSON at `hello`",
         r#""failed""#,
         r#""optimal""#,
     ];
@@ -179,4 +168,61 @@ fn a_misbehaving_external_scheduler_costs_one_row() {
     for (row, expected) in run.stdout.lines().zip(expected) {
         assert!(row.contains(expected), "{row}");
     }
+}
+
+#[test]
+fn an_edited_script_or_another_build_keeps_the_other_rows_when_asked() {
+    let scratch = Scratch::new();
+    let script =
+        |ii| format!(r#"while read -r _; do echo '{{"ii": {ii}, "times": {{"x": 0, "y": 1, "sum": 4}}}}'; done"#);
+    let sweep = |flags| scratch.modsched(&format!("sweep in.jsonl --out out -s 'auto,mine=exec:sh s.sh' {flags}"));
+    scratch.write("in.jsonl", &dot_named("dot")).write("s.sh", &script(5));
+    sweep("").exits(0);
+    let first = scratch.columns("out", &["scheduler", "ii", "time_us"]);
+
+    scratch.write("s.sh", &script(4));
+    for flags in ["", "--any-build", "--redo auto"] {
+        assert!(sweep(flags).stderr.contains("pass --redo mine to keep"), "{flags}");
+    }
+    sweep("--redo other").exits(2);
+    sweep("--redo mine").exits(0);
+    let second = scratch.columns("out", &["scheduler", "ii", "time_us"]);
+    assert!(first[0] == second[0] && first[1].starts_with("mine|5") && second[1].starts_with("mine|4"));
+
+    scratch.write("out/manifest.toml", &scratch.read("out/manifest.toml").replace("build = \"x", "build = \"y"));
+    assert!(sweep("").stderr.contains("another build"));
+    assert!(sweep("--any-build").stderr.contains("Resumed: 2 rows"));
+    assert!(scratch.read("out/manifest.toml").contains("earlier_builds = [\"y"));
+}
+
+#[test]
+fn a_report_replaces_only_a_report() {
+    let scratch = corpus(1);
+    scratch.write("some.csv", RESULTS).write("summary.md", "mine");
+    for arguments in ["report some.csv", "sweep in.jsonl --out ."] {
+        assert!(scratch.modsched(arguments).stderr.contains("summary.md: a report would replace this file"));
+    }
+    fs::rename(scratch.path("summary.md"), scratch.path("notes.md")).unwrap();
+    for _ in 0..2 {
+        scratch.modsched("report some.csv").exits(0);
+    }
+}
+
+#[test]
+fn problems_that_share_a_name_and_a_line_are_kept_apart_and_suites_are_tabulated() {
+    let scratch = corpus(1);
+    let slower = dot_named("dot").replace(r#""latency":4"#, r#""latency":9"#);
+    scratch.write("in.json", &format!("[{}, {slower}]", dot_named("dot").trim()));
+    scratch.modsched("sweep in.json in.jsonl -s auto,sat --out out").exits(0);
+    assert!(scratch.read("out/summary.md").contains("| . | 2 | 100.0% | 100.0% |\n| in.jsonl | 1 |"));
+}
+
+#[test]
+fn the_gains_of_many_machines_are_cut_to_the_extremes() {
+    let scratch = Scratch::new();
+    let rows: String = (1..=30).map(|n| format!("f:1,m{n}.,optimal,1,1,1,{n}\n")).collect();
+    scratch.write("a.csv", &format!("name,machine,status,ops,ii,cost,untransformed_cost\n{rows}"));
+    scratch.modsched("report a.csv").exits(0);
+    let plot = scratch.read("plots/gains.svg");
+    assert!(["m1.", "m30.", "18 more"].iter().all(|label| plot.contains(label)) && !plot.contains("m15."));
 }

@@ -27,6 +27,7 @@ SlurmdPidFile={folder}/node.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
+MaxArraySize=4
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
@@ -74,14 +75,16 @@ def cluster(monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
 
 
 @pytest.mark.usefixtures("cluster")
-def test_a_four_task_array_gives_the_same_results(
+def test_four_tasks_in_two_arrays_give_the_same_results(
     modsched: Callable[..., str], results: Callable[[str], list[dict[str, str]]], root: Path, tmp_path: Path
 ) -> None:
     (tmp_path / "it's.jsonl").write_text(modsched("generate", "--count", "50"))
     sweep = ["sweep", "it's.jsonl", str(root / "data/kernels"), "--scheduler", "auto,ims", "--out"]
     modsched(*sweep, "local")
-    modsched("slurm", "--tasks", "4", "--submit", "--wait", *sweep, "on cluster")
+    modsched("slurm", "--tasks", "4", "--max-running", "2", "--submit", "--wait", *sweep, "100%a cluster")
     expected = results("local")
     assert len(expected) > 200
-    assert results("on cluster") == expected
-    assert len(list((tmp_path / "on cluster/journal").iterdir())) == 4
+    assert results("100%a cluster") == expected
+    assert len(list((tmp_path / "100%a cluster/journal").iterdir())) == 4
+    logs = {log.name for log in (tmp_path / "100%a cluster/slurm").glob("*.log")}
+    assert logs == {"shard-1.log", "shard-2.log", "shard-3.log", "shard-3+1.log", "merge.log"}

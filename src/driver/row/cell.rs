@@ -38,13 +38,25 @@ macro_rules! plain_cells {
 
             fn read(cell: &str) -> Option<Self> {
                 // A data frame with gaps in a column of whole numbers writes them as `3.0`.
-                cell.trim().trim_end_matches(".0").to_ascii_lowercase().parse().ok()
+                let cell = cell.trim().trim_end_matches(".0");
+                cell.parse().or_else(|_| cell.to_ascii_lowercase().parse()).ok()
             }
         }
     )*};
 }
 
-plain_cells!(bool, u32, u64, f64, Status);
+plain_cells!(bool, u32, u64, Status);
+
+impl Cell for f64 {
+    fn write(&self, cell: &mut String) {
+        let _ = write!(cell, "{self}");
+    }
+
+    /// The report computes in single precision.
+    fn read(cell: &str) -> Option<Self> {
+        cell.trim().parse().ok().filter(|&value| (value as f32).is_finite())
+    }
+}
 
 impl<T: Cell> Cell for Option<T> {
     fn write(&self, cell: &mut String) {

@@ -2,7 +2,7 @@
 
 use super::{Row, Select, Status};
 use crate::codegen::Pipeline;
-use crate::driver::{Prepared, Setting, Solved, Solver, Subject, Unsolved, spell_hash};
+use crate::driver::{Prepared, Setting, Solved, Solver, Subject, Unsolved, catch_panic, spell_hash};
 use crate::lower::RegisterLimit;
 use crate::modulo;
 use crate::plan::Plan;
@@ -37,8 +37,11 @@ impl Row {
             row.fill_plan(plan);
         }
         let solved = prepared.as_ref().map_err(Unsolved::clone).and_then(|prepared| prepared.solve(solver));
+        let solved = solved.and_then(|solved| {
+            catch_panic(|| row.fill_outcome(&solved, solver)).map(|()| solved).map_err(Unsolved::Error)
+        });
         match &solved {
-            Ok(solved) => row.fill_outcome(solved, solver),
+            Ok(_) => {}
             Err(Unsolved::Skipped(reason)) => (row.status, row.reason) = (Status::Skipped, reason.clone()),
             Err(error) => (row.status, row.reason) = (Status::Error, error.to_string()),
         }

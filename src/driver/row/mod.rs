@@ -73,17 +73,19 @@ macro_rules! row {
                 line + "\n"
             }
 
-            /// Reads a row from one cell for each of [`Self::COLUMNS`].
-            pub fn from_cells<'a>(mut cells: impl Iterator<Item = &'a str>) -> Result<Self, String> {
+            /// Reads a row from one cell for each of [`Self::COLUMNS`]. Fractions may follow `decimal_mark`.
+            pub fn from_cells<'a>(mut cells: impl Iterator<Item = &'a str>, decimal_mark: char) -> Result<Self, String> {
                 let mut next = || cells.next().unwrap_or_default();
-                Ok(Self { $($field: read_cell(stringify!($field), next())?,)* })
+                Ok(Self { $($field: read_cell(stringify!($field), next(), decimal_mark)?,)* })
             }
         }
     };
 }
 
-fn read_cell<T: Cell>(column: &str, cell: &str) -> Result<T, String> {
-    T::read(cell).ok_or_else(|| format!("`{cell}` is not a valid `{column}`"))
+fn read_cell<T: Cell>(column: &str, cell: &str, decimal_mark: char) -> Result<T, String> {
+    T::read(cell)
+        .or_else(|| T::read(&cell.replace(decimal_mark, ".")))
+        .ok_or_else(|| format!("`{cell}` is not a valid `{column}`"))
 }
 
 row! {

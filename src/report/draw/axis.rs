@@ -1,4 +1,5 @@
-//! An axis with round ticks.
+//! An axis with round ticks. In plotters, linear and log axes are different types, and the ticks depend on the size in
+//! pixels; one type with fixed ticks lets every chart share a frame, and makes the SVG and the PNG agree.
 
 use std::ops::Range;
 

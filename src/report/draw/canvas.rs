@@ -1,4 +1,8 @@
 //! What all charts share: text, the legend and the frame, at any zoom.
+//!
+//! The legend is our own because plotters' covers the data, and cannot flow in rows above it.
+
+use std::sync::Once;
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -8,7 +12,7 @@ use super::WIDTH;
 use super::axis::Ruler;
 use crate::report::chart;
 
-pub const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
+const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
 const FONT_SIZE: i32 = 16;
 /// Longer names lose their middle.
 const MAX_LABEL_CHARS: usize = 32;
@@ -34,7 +38,7 @@ pub struct Margins {
 
 impl<B: DrawingBackend> Canvas<B> {
     fn font(&self) -> TextStyle<'static> {
-        (FONT, FONT_SIZE * self.zoom).into()
+        font(self.zoom).into()
     }
 
     /// Writes a label, centred on the height of `at`.
@@ -84,6 +88,15 @@ impl<B: DrawingBackend> Canvas<B> {
     }
 }
 
+fn font(zoom: i32) -> FontDesc<'static> {
+    static REGISTER: Once = Once::new();
+    REGISTER.call_once(|| {
+        let registered = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
+        assert!(registered.is_ok(), "the bundled font is valid");
+    });
+    (FONT, FONT_SIZE * zoom).into()
+}
+
 pub fn rgb((red, green, blue): chart::Color) -> RGBColor {
     RGBColor(red, green, blue)
 }
@@ -100,7 +113,7 @@ fn label(text: &str) -> String {
 
 /// The width of a label in layout units.
 pub fn text_width(text: &str) -> u32 {
-    FontDesc::from((FONT, FONT_SIZE)).box_size(&label(text)).map_or(0, |size| size.0)
+    font(1).box_size(&label(text)).map_or(0, |size| size.0)
 }
 
 /// The left edge and row of each legend entry.

@@ -3,19 +3,20 @@
 mod axis;
 mod bars;
 mod canvas;
+mod matrix;
 mod plane;
 
 use std::io::{self, Write};
-use std::sync::Once;
 
 use plotters::prelude::*;
 
 use super::chart::Chart;
-use canvas::{Canvas, Drawn, FONT};
+use canvas::{Canvas, Drawn};
 
 const WIDTH: u32 = 560;
 /// Pixels of the PNG for each of the SVG: 480 dpi in a column 3.5 inches wide.
 const PNG_ZOOM: u32 = 3;
+const COLUMN_METRES: f64 = 3.5 * 0.0254;
 
 pub fn svg(chart: &Chart) -> io::Result<String> {
     let mut text = String::new();
@@ -30,17 +31,14 @@ pub fn png(chart: &Chart, file: &mut dyn Write) -> io::Result<()> {
     draw(chart, BitMapBackend::with_buffer(&mut pixels, size), PNG_ZOOM).map_err(io::Error::other)?;
     let mut encoder = png::Encoder::new(file, size.0, size.1);
     encoder.set_color(png::ColorType::Rgb);
+    let per_metre = (f64::from(size.0) / COLUMN_METRES) as u32;
+    encoder.set_pixel_dims(Some(png::PixelDimensions { xppu: per_metre, yppu: per_metre, unit: png::Unit::Meter }));
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&pixels)?;
     Ok(writer.finish()?)
 }
 
 fn size(chart: &Chart) -> (u32, u32) {
-    static REGISTER: Once = Once::new();
-    REGISTER.call_once(|| {
-        let registered = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
-        assert!(registered.is_ok(), "the bundled font is valid");
-    });
     let height = match chart {
         Chart::Plane { series, .. } => 330 + canvas::legend_height(series.iter().map(|series| &*series.name)),
         Chart::Bars { layers, bars, .. } => {
@@ -58,7 +56,7 @@ fn draw<B: DrawingBackend>(chart: &Chart, backend: B, zoom: u32) -> Drawn<B> {
     match chart {
         Chart::Plane { x, y, series } => plane::draw(&canvas, x, y, series)?,
         Chart::Bars { x, layers, bars } => bars::draw(&canvas, x, layers, bars)?,
-        Chart::Matrix { names, cells } => bars::matrix(&canvas, names, cells)?,
+        Chart::Matrix { names, cells } => matrix::draw(&canvas, names, cells)?,
     }
     canvas.area.present()
 }

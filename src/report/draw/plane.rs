@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use itertools::Itertools;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
@@ -9,8 +10,23 @@ use super::axis::Ruler;
 use super::canvas::{Canvas, Drawn, Margins, Point, SWATCH, legend_height, rgb, text_width};
 use crate::report::chart::{Axis, Mark, PALETTE, Series};
 
-/// Each marker is a regular polygon: its corners, and how far it is turned.
-const MARKERS: [(u32, f64); 5] = [(16, 0.0), (4, 0.125), (3, 0.75), (4, 0.0), (3, 0.25)];
+#[derive(Clone, Copy)]
+enum Marker {
+    Circle,
+    /// A regular polygon, turned by a share of a whole turn.
+    Polygon {
+        corners: u32,
+        turn: f64,
+    },
+}
+
+const MARKERS: [Marker; 5] = [
+    Marker::Circle,
+    Marker::Polygon { corners: 4, turn: 0.125 },
+    Marker::Polygon { corners: 3, turn: 0.75 },
+    Marker::Polygon { corners: 4, turn: 0.0 },
+    Marker::Polygon { corners: 3, turn: 0.25 },
+];
 const MARKERS_ON_STEPS: i32 = 5;
 /// The room for the upright axis's ticks and title.
 const LEFT: u32 = 66;
@@ -66,12 +82,12 @@ impl<B: DrawingBackend> Pen<'_, B> {
     }
 
     fn markers(&self, points: &[Point]) -> Drawn<B> {
-        let (Canvas { area, zoom }, (corners, turn)) = (self.canvas, MARKERS[self.number % MARKERS.len()]);
-        let radius = f64::from(*zoom) * if corners > 4 { 3.0 } else { 5.0 };
-        points.iter().try_for_each(|&(x, y)| {
-            if corners > 4 {
-                return area.draw(&Circle::new((x, y), radius, self.color.filled()));
-            }
+        let Canvas { area, zoom } = self.canvas;
+        let radius = 5.0 * f64::from(*zoom);
+        points.iter().unique().try_for_each(|&(x, y)| {
+            let Marker::Polygon { corners, turn } = MARKERS[self.number % MARKERS.len()] else {
+                return area.draw(&Circle::new((x, y), 3 * zoom, self.color.filled()));
+            };
             let angles = (0..corners).map(|corner| TAU * (f64::from(corner) / f64::from(corners) + turn));
             let outline = angles
                 .map(|angle| (x + (radius * angle.cos()).round() as i32, y + (radius * angle.sin()).round() as i32));

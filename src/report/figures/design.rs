@@ -3,12 +3,14 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{MAX_BARS, MAX_SERIES, shorten};
+use super::{MAX_SERIES, shorten};
 use crate::report::chart::{Axis, Bar, Chart, Figure, Mark, PALETTE, Scale, Series};
-use crate::report::samples::Samples;
+use crate::report::samples::{Case, Samples};
 use crate::report::statistics::{cost, failure_note, means, percent, planned, relative_cost};
 
 const MAX_BOTTLENECKS: usize = 12;
+/// The most gains that can be taken in at a glance.
+const MAX_GAINS: usize = 12;
 /// Dominated machines are named if there are no more than this.
 const MAX_LABELLED: usize = 8;
 
@@ -30,19 +32,22 @@ pub fn bottlenecks(samples: &Samples) -> Option<Figure> {
 }
 
 pub fn gains(samples: &Samples) -> Option<Figure> {
-    let several_machines = !planned(samples).map(|(_, case)| case.machine).all_equal();
-    let several_policies = !planned(samples).map(|(_, case)| case.policy).all_equal();
-    let means = means(planned(samples), |_, case| (case.machine, case.policy), relative_cost);
-    let bars = means.iter().filter(|(_, mean)| mean.rows > 0).map(|(&(machine, policy), mean)| {
-        let parts = [(several_machines || !several_policies).then_some(machine), several_policies.then_some(policy)];
-        let (name, gain) = (parts.into_iter().flatten().map(|part| samples.text(part)).join(": "), 1.0 / mean.value());
+    let machines = planned(samples).map(|(_, case)| case.machine).unique().count();
+    let policies = planned(samples).map(|(_, case)| case.policy).unique().count();
+    let is_pooled = machines > 1 && policies > 1 && machines * policies > MAX_GAINS;
+    let names_machine = policies == 1 || machines > 1 && !is_pooled;
+    let group = |_: &_, case: &Case| [names_machine.then_some(case.machine), (policies > 1).then_some(case.policy)];
+    let means = means(planned(samples), group, relative_cost);
+    let bars = means.iter().filter(|(_, mean)| mean.rows > 0).map(|(parts, mean)| {
+        let (name, gain) = (parts.iter().flatten().map(|&part| samples.text(part)).join(": "), 1.0 / mean.value());
         Bar { name: short(&name), values: vec![gain], remark: format!("{gain:.2}×") }
     });
     let mut bars: Vec<_> = bars.collect();
     let caption = format!(
-        "Expected cycles with no transformation over those of the plan, as a geometric mean. {}{}",
+        "Expected cycles with no transformation over those of the plan, as a geometric mean{}. {}{}",
+        if is_pooled { format!(" over {machines} machines") } else { String::new() },
         failure_note(means.values()),
-        shorten(&mut bars, MAX_BARS)
+        keep_extremes(&mut bars)
     );
     let (x, layers) = (Axis::new("Speed-up over no transformation", Scale::Linear), vec![(String::new(), PALETTE[2])]);
     (!bars.is_empty()).then_some(Figure {
@@ -50,6 +55,18 @@ pub fn gains(samples: &Samples) -> Option<Figure> {
         caption,
         chart: Chart::Bars { x, layers, bars },
     })
+}
+
+/// Of too many bars, keeps the longest and the shortest, and gives a sentence that says so.
+fn keep_extremes(bars: &mut Vec<Bar>) -> String {
+    let (count, half) = (bars.len(), MAX_GAINS / 2);
+    if count <= MAX_GAINS {
+        return String::new();
+    }
+    bars.sort_by(|a, b| b.values[0].total_cmp(&a.values[0]));
+    let gap = Bar { name: format!("{} more", count - MAX_GAINS), values: Vec::new(), remark: String::new() };
+    bars.splice(half..count - half, [gap]);
+    format!(" The {half} greatest and least of {count} are shown.")
 }
 
 pub fn mispredict_rate(samples: &Samples) -> Option<Figure> {
@@ -80,27 +97,27 @@ pub fn mispredict_rate(samples: &Samples) -> Option<Figure> {
 pub fn pareto(samples: &Samples) -> Option<Figure> {
     let priced = planned(samples).filter(|(_, case)| case.machine_cost.is_some());
     let means = means(priced, |_, case| (case.machine, case.machine_cost.map_or(0, f32::to_bits)), cost);
-    let machines = means
-        .iter()
-        .filter(|(_, mean)| mean.rows > 0)
-        .map(|(&(machine, price), mean)| (samples.text(machine), (f64::from(f32::from_bits(price)), mean.value())));
-    let machines: Vec<_> = machines.sorted_by(|(_, a), (_, b)| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1))).collect();
+    let machines = means.iter().filter(|(_, mean)| mean.rows > 0).map(|(&(machine, price), mean)| Priced {
+        name: samples.text(machine),
+        price: f32::from_bits(price).into(),
+        cycles: mean.value(),
+    });
+    let machines =
+        machines.sorted_by(|a, b| a.price.total_cmp(&b.price).then(a.cycles.total_cmp(&b.cycles))).collect_vec();
     let mut fastest = f64::INFINITY;
-    let (front, beaten): (Vec<_>, Vec<_>) = machines.iter().partition(|&&(_, (_, cycles))| {
-        let improves = cycles < fastest;
-        fastest = fastest.min(cycles);
+    let (front, beaten): (Vec<_>, Vec<_>) = machines.iter().partition(|machine| {
+        let improves = machine.cycles < fastest;
+        fastest = fastest.min(machine.cycles);
         improves
     });
     let varied = varied_keys(&machines);
-    let series = |name: String, mark, machines: &[Priced], is_labelled| {
-        let labels = machines.iter().filter(|_| is_labelled).map(|(name, _)| match varied {
-            Some(_) => changes(name).map(|(_, value)| value).join("/"),
-            None => short(name),
-        });
-        Series {
-            labels: labels.collect(),
-            ..Series::new(name, mark, machines.iter().map(|machine| machine.1).collect())
-        }
+    let label = |machine: &Priced| match varied {
+        Some(_) => changes(machine.name).map(|(_, value)| value).join("/"),
+        None => short(machine.name),
+    };
+    let series = |name: String, mark, machines: &[Priced], is_labelled| Series {
+        labels: machines.iter().filter(|_| is_labelled).map(label).collect(),
+        ..Series::new(name, mark, machines.iter().map(|machine| (machine.price, machine.cycles)).collect())
     };
     let key = varied.as_ref().map(|keys| format!(" ({keys})")).unwrap_or_default();
     let series = vec![
@@ -117,8 +134,12 @@ pub fn pareto(samples: &Samples) -> Option<Figure> {
     })
 }
 
-/// A machine's name, with its price and its cycles.
-type Priced<'a> = (&'a str, (f64, f64));
+#[derive(Clone, Copy)]
+struct Priced<'a> {
+    name: &'a str,
+    price: f64,
+    cycles: f64,
+}
 
 /// The parameters and values in a name such as `vliw4 units.mem=2 units.fpu=1`.
 fn changes(machine: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -127,8 +148,8 @@ fn changes(machine: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// The parameters that were varied, if those are all that tells the machines apart.
 fn varied_keys(machines: &[Priced]) -> Option<String> {
-    let keys = short(&changes(machines.first()?.0).map(|(key, _)| key).join("/"));
-    (machines.iter().map(|(name, _)| name.split(' ').next()).all_equal() && !keys.is_empty()).then_some(keys)
+    let keys = short(&changes(machines.first()?.name).map(|(key, _)| key).join("/"));
+    (machines.iter().map(|machine| machine.name.split(' ').next()).all_equal() && !keys.is_empty()).then_some(keys)
 }
 
 /// A label without the part of a parameter's key that goes without saying.

@@ -1,6 +1,8 @@
 //! The report as one HTML page that needs no server and no network.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 
 use askama::Template;
 use indexmap::IndexSet;
@@ -8,7 +10,7 @@ use itertools::Itertools;
 
 use super::Table;
 use super::samples::{Samples, Text};
-use crate::sweep::{Folder, Manifest, ROWS_IN_CHUNK};
+use crate::sweep::{Folder, Manifest, ROWS_IN_CHUNK, for_script};
 
 /// The table holds this many rows. The plots and the CSV hold all.
 const MAX_ROWS: usize = 250_000;
@@ -38,6 +40,12 @@ struct Page<'a> {
     scripts: [&'a str; 4],
     data: String,
     views: Vec<String>,
+}
+
+/// Whether a file is a report's page, going by its title.
+pub fn is_ours(page: &Path) -> bool {
+    let lines = File::open(page).into_iter().flat_map(|file| BufReader::new(file.take(1 << 16)).lines());
+    lines.map_while(Result::ok).any(|line| line.ends_with("· modsched</title>"))
 }
 
 pub fn write(
@@ -95,7 +103,7 @@ fn data(samples: &Samples) -> String {
     let rows: Vec<_> = rows.collect();
     let texts: Vec<_> = texts.iter().map(|&text| samples.text(text)).collect();
     let json = serde_json::to_string(&(ROWS_IN_CHUNK, samples.rows.len(), texts, rows)).expect("it has no maps");
-    json.replace('<', "\\u003c")
+    for_script(&json)
 }
 
 fn inline_views(folder: &Folder) -> Vec<String> {

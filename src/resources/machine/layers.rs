@@ -3,68 +3,22 @@
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::build::build;
-use super::schema::{Description, Fault};
-use super::{BUILT_IN, Machine};
-use crate::input::{InputError, check_version, read_text};
+use super::schema::Description;
+use super::{Machine, Override, built_in};
+use crate::input::{Fault, InputError, parse_toml, read_text, toml_bytes, with_room};
 
 /// The longest chain of `extends`.
 const MAX_DEPTH: usize = 32;
 
-/// A new value for one parameter of a machine, written `units.mem=3` or `classes.load.latency=5`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Override {
-    /// The parameter's keys in a machine file, joined by dots.
-    pub path: String,
-    /// The value, in TOML. A bare word is a string.
-    pub value: String,
-}
-
-impl FromStr for Override {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (path, value) = text.split_once('=').ok_or_else(|| format!("`{text}` is not like `units.mem=3`"))?;
-        Ok(Self { path: path.trim().into(), value: value.trim().into() })
-    }
-}
-
-impl fmt::Display for Override {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}={}", self.path, self.value)
-    }
-}
-
-impl Override {
-    fn to_toml(&self) -> String {
-        let value = self.value.parse().unwrap_or_else(|_| toml::Value::String(self.value.clone()));
-        format!("{} = {value}", self.path)
-    }
-
-    /// Refuses a path that would make a new unit or table, since that is a misspelling.
-    fn check_path(&self, machine: &DeTable) -> Result<(), String> {
-        let keys: Vec<&str> = self.path.split('.').map(str::trim).collect();
-        let must_exist = if keys[0] == "units" { keys.len() } else { keys.len() - 1 };
-        let mut table = machine;
-        for key in &keys[..must_exist] {
-            let known = || table.keys().map(|key| key.get_ref().as_ref()).collect::<Vec<_>>().join(", ");
-            let value = table.get(*key).ok_or_else(|| format!("there is no `{key}`, only {}", known()))?;
-            table = value.get_ref().as_table().unwrap_or(table);
-        }
-        Ok(())
-    }
-}
-
-/// The keys that say how to read a file, and which it does not pass on.
+/// What must be known of a file before the rest is read.
 #[derive(Deserialize)]
 struct Header {
-    version: Option<Spanned<u64>>,
     extends: Option<Spanned<String>>,
 }
 
@@ -85,12 +39,12 @@ impl Layer {
     }
 
     fn open(name_or_path: &str, folder: &Path) -> Result<Self, InputError> {
-        if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| name.eq_ignore_ascii_case(name_or_path)) {
-            return Ok(Self::file((*text).into(), name.into()));
+        if let Some((name, text)) = built_in::find(name_or_path) {
+            return Ok(Self::file(text.into(), name.into()));
         }
         let path = folder.join(name_or_path);
         if !path.exists() {
-            let names = Machine::built_in_names().collect::<Vec<_>>().join(", ");
+            let names = built_in::names().collect::<Vec<_>>().join(", ");
             return Err(InputError::in_file(path, format!("no such file or machine; the built-in ones are {names}")));
         }
         Ok(Self::file(read_text(&path)?, path))
@@ -110,11 +64,7 @@ impl Layer {
 
     /// The layer that this one extends.
     fn base(&self, depth: usize) -> Result<Option<Self>, InputError> {
-        let header: Header = toml::from_str(&self.text).map_err(|error| self.syntax_error(&error))?;
-        if let Some(version) = header.version {
-            check_version("machine", Some(*version.get_ref()))
-                .map_err(|message| self.error(Some(version.span().start), message))?;
-        }
+        let header: Header = parse_toml(&self.text, &self.path, "machine")?;
         let Some(base) = header.extends else { return Ok(None) };
         let here = Some(base.span().start);
         if depth == MAX_DEPTH {
@@ -153,12 +103,22 @@ impl Layers {
             origin: Origin::Override(change.clone()),
         };
         self.0.extend(overrides.iter().map(layer));
-        let whole = Spanned::new(usize::MAX..usize::MAX, self.merged()?);
+        with_room(self.0.iter().map(|layer| toml_bytes(&layer.text)).sum(), || self.build(&path))
+            .map_err(|why| InputError::in_file(&path, why))?
+    }
+
+    fn build(&self, path: &Path) -> Result<Machine, InputError> {
+        let merged = self.merged()?;
+        if let Some(key) = ["units", "registers", "classes"].into_iter().find(|&key| !merged.contains_key(key)) {
+            let message = format!("there is no [{key}]; add it, or start from a machine with `extends = \"vliw4\"`");
+            return Err(InputError::in_file(path, message));
+        }
+        let whole = Spanned::new(usize::MAX..usize::MAX, merged);
         let description = Description::deserialize(Deserializer::from(whole))
-            .map_err(|error| self.error(error.span().map_or(usize::MAX, |span| span.start), error.message(), &path))?;
+            .map_err(|error| self.error(error.span().map_or(usize::MAX, |span| span.start), error.message(), path))?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let layer_of = |offset| self.locate(offset).map(|(index, _)| index);
-        build(&description, &stem, &layer_of).map_err(|Fault { offset, message }| self.error(offset, &message, &path))
+        build(&description, &stem, &layer_of).map_err(|Fault { offset, message }| self.error(offset, &message, path))
     }
 
     fn merged(&self) -> Result<DeTable<'_>, InputError> {

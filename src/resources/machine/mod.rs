@@ -3,9 +3,11 @@
 //! A description passes through `layers` (`extends` and overrides), `schema` (its shape) and `build` (its meaning).
 
 mod build;
+mod built_in;
 mod class;
 mod layers;
 mod operation;
+mod overrides;
 mod pools;
 mod schema;
 mod show;
@@ -19,8 +21,8 @@ use index_vec::{IndexVec, define_index_type};
 use serde::Deserialize;
 
 pub use class::{MachineClass, Timing, Variant};
-pub use layers::Override;
 pub use operation::Operation;
+pub use overrides::Override;
 pub use units::{UnitId, UnitSet, UnitUse};
 
 use super::Resources;
@@ -35,18 +37,6 @@ define_index_type! {
     /// Names a [`Slot`]. Ops of one cycle are listed in this order.
     pub struct SlotId = u32;
 }
-
-/// The machines that are compiled in, by name.
-const BUILT_IN: [(&str, &str); 8] = [
-    ("vliw4", include_str!("../../../data/machines/vliw4.toml")),
-    ("itanium2", include_str!("../../../data/machines/itanium2.toml")),
-    ("c674x", include_str!("../../../data/machines/c674x.toml")),
-    ("hexagon", include_str!("../../../data/machines/hexagon.toml")),
-    ("cortex-a55", include_str!("../../../data/machines/cortex-a55.toml")),
-    ("r10000", include_str!("../../../data/machines/r10000.toml")),
-    ("zen3", include_str!("../../../data/machines/zen3.toml")),
-    ("skewed", include_str!("../../../data/machines/skewed.toml")),
-];
 
 /// A processor, as far as scheduling and running a loop are concerned.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -152,11 +142,16 @@ pub enum LoopControl {
 
 impl Machine {
     /// The machine that is used unless another is named.
-    pub const DEFAULT_NAME: &str = BUILT_IN[0].0;
+    pub const DEFAULT_NAME: &str = built_in::ALL[0].0;
 
     /// The names of the machines that are compiled in.
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
-        BUILT_IN.iter().map(|(name, _)| *name)
+        built_in::names()
+    }
+
+    /// Whether a name means a built-in machine, and not a file.
+    pub fn is_built_in(name: &str) -> bool {
+        built_in::find(name).is_some()
     }
 
     /// A built-in machine by name, or else the one described in that file.
@@ -182,6 +177,17 @@ impl Machine {
     /// Whether the machine runs an operation as one op.
     pub fn has(&self, operation: Operation) -> bool {
         self.class_of(operation).is_some()
+    }
+
+    /// Whether a unit is one of the issue slots that every op takes.
+    pub fn is_issue_slot(&self, unit: UnitId) -> bool {
+        pools::group_of(&self.units[unit]) == pools::ISSUE
+    }
+
+    /// The name and size of each group in the machine's `units` or `slots` that a resource of this name counts.
+    pub fn groups_of<'a>(&self, resource: &'a str) -> impl Iterator<Item = (&'a str, usize)> {
+        let size = |group| self.units.iter().filter(|unit| pools::group_of(unit) == group).count();
+        resource.split('|').map(pools::group_of).map(move |group| (group, size(group)))
     }
 
     /// Whether loads and stores have an addressing mode.

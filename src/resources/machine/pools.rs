@@ -4,15 +4,15 @@ use index_vec::IndexVec;
 use toml::Spanned;
 
 use super::schema::{Built, ClassEntry, Description, Share, UseEntry, fault, in_file_order, require};
-use super::units::{MAX_UNITS, bindings};
+use super::units::{MAX_MACHINE_UNITS, bindings};
 use super::{MachineClass, Operation, Slot, SlotId, Timing, UnitId, UnitSet, UnitUse, Variant};
 use crate::resources::ReservationTable;
 
 /// The unit that every op takes.
-const ISSUE: &str = "issue";
+pub(super) const ISSUE: &str = "issue";
 /// How long a library routine takes over a machine that gives no class for one.
 const ROUTINE_CYCLES: u32 = 20;
-const MAX_USES: usize = 64;
+const MAX_CLASS_USES: usize = 64;
 const MAX_VARIANTS: usize = 256;
 
 /// The machine's units, in their named groups.
@@ -46,8 +46,8 @@ impl Pools {
         })?;
         require(self.find(name.get_ref()).is_none(), name, || format!("`{name}` names both a unit and a slot"))?;
         require(count > 0, given, || format!("there must be at least one `{name}`"))?;
-        require(count <= MAX_UNITS - self.units.len(), given, || {
-            format!("`{name}` takes the machine past the limit of {MAX_UNITS} units and slots")
+        require(count <= MAX_MACHINE_UNITS - self.units.len(), given, || {
+            format!("`{name}` takes the machine past the limit of {MAX_MACHINE_UNITS} units and slots")
         })?;
         let unit_name = |index| if count == 1 { name.to_string() } else { format!("{name}.{index}") };
         let set = (0..count).map(|index| self.units.push(unit_name(index))).collect();
@@ -119,7 +119,7 @@ impl Pools {
         let mut variants = Vec::new();
         for extra in entry.one_of.iter().map(Vec::as_slice).chain(entry.one_of.is_empty().then_some(&[][..])) {
             let uses: Vec<UnitUse> = entry.uses.iter().chain(extra).map(|u| self.unit_use(u)).collect::<Built<_>>()?;
-            require(uses.len() <= MAX_USES, name, || format!("class `{name}` has over {MAX_USES} uses"))?;
+            require(uses.len() <= MAX_CLASS_USES, name, || format!("class `{name}` has over {MAX_CLASS_USES} uses"))?;
             let label = uses.get(entry.uses.len()).map(|first| self.name(first.choice));
             for (labels, uses) in self.bind(Vec::from_iter(label), uses) {
                 variants.extend(slots.iter().map(|&slot| self.variant(labels.clone(), &uses, issue, slot)));
@@ -176,6 +176,11 @@ impl Pools {
         let variants = vec![self.variant(Vec::new(), &[], issue, None)];
         MachineClass { name: "(routine)".into(), timing, variants, declared_bad_iis: Vec::new() }
     }
+}
+
+/// The group of a unit that is named as `mem.1` or `mem`.
+pub(super) fn group_of(unit: &str) -> &str {
+    unit.split_once('.').map_or(unit, |(group, _)| group)
 }
 
 fn timing(name: &Spanned<String>, entry: &ClassEntry, file: &Description) -> Built<Timing> {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{AddressMode, LoopControl, Operation};
+use crate::input::Fault;
 
 /// Entries by name.
 pub(super) type Named<T> = BTreeMap<Spanned<String>, T>;
@@ -64,7 +65,7 @@ impl TryFrom<i64> for Cycles {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { count = 2, skew = 1 }")]
 pub(super) struct SlotEntry {
     pub count: Spanned<u32>,
     #[serde(default)]
@@ -72,7 +73,7 @@ pub(super) struct SlotEntry {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { int = { count = 32 } }")]
 pub(super) struct FileEntries {
     pub int: FileEntry,
     pub float: Option<FileEntry>,
@@ -80,7 +81,7 @@ pub(super) struct FileEntries {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { count = 32 }")]
 pub(super) struct FileEntry {
     pub count: Spanned<u32>,
     pub rotating: Option<Rotating>,
@@ -94,7 +95,7 @@ pub(super) enum Rotating {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table of `ops`, `latency` and `uses`")]
 pub(super) struct ClassEntry {
     pub ops: Vec<Spanned<Operation>>,
     pub latency: Option<Cycles>,
@@ -140,16 +141,11 @@ pub(super) enum UseEntry {
     Timed { unit: String, start: Option<Cycles>, cycles: Option<Cycles>, count: Option<u16> },
 }
 
-/// What is wrong, and where in the merged text.
-pub(super) struct Fault {
-    pub offset: usize,
-    pub message: String,
-}
-
+/// A fault's offset counts through the merged text.
 pub(super) type Built<T> = Result<T, Fault>;
 
 pub(super) fn fault<T>(at: &Spanned<T>, message: impl Into<String>) -> Fault {
-    Fault { offset: at.span().start, message: message.into() }
+    Fault::new(at.span().start, message)
 }
 
 pub(super) fn require<T>(holds: bool, at: &Spanned<T>, message: impl FnOnce() -> String) -> Built<()> {

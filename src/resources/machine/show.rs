@@ -3,7 +3,6 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{AddressMode, LoopControl, Machine, MachineClassId, Operation, Registers, Variant};
-use crate::input::InputError;
 
 /// How many cycles of a reservation table are drawn.
 const DRAWN_CYCLES: u32 = 72;
@@ -21,15 +20,6 @@ fn runs(numbers: &[u32]) -> String {
 }
 
 impl Machine {
-    /// One line for each built-in machine.
-    pub fn list_text() -> Result<String, InputError> {
-        let line = |name| {
-            let machine = Self::load(name)?;
-            Ok(format!("{name:<11} {}-issue  {}\n", machine.issue_width, machine.description))
-        };
-        Self::built_in_names().map(line).collect()
-    }
-
     fn show_features(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let files = [("int", Some(self.registers.int)), ("float", self.registers.float)];
         let files = files.into_iter().chain([("predicate", self.registers.predicate)]);

@@ -21,7 +21,6 @@ fn built_in_machines_load_and_say_what_they_assume() {
         assert_eq!(machine.name, name);
         assert!(!machine.assumed.is_empty(), "{name}");
     }
-    assert_eq!(Machine::list_text().unwrap().lines().count(), 8);
 }
 
 #[test]
@@ -85,6 +84,7 @@ fn errors_name_the_file_the_line_and_the_fault() {
         ("[classes.x]\nops = ['mul']\nlatency = 2\noperand_times = [2]", 2, "above every operand time"),
         ("[classes.x]\nops = ['mul']\nslots = ['late']", 4, "unknown slot `late`"),
         ("classes.x.ops = ['abs']\nclasses.y.ops = ['abs']", 3, "`abs` is in class `x` and again in `y`"),
+        ("registers.int = 32", 2, "expected a table such as { count = 32 }"),
         ("units.mem = 4000000000", 2, "past the limit"),
     ] {
         let error = extending(text).unwrap_err();

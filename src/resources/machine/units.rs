@@ -13,7 +13,7 @@ define_index_type! {
 }
 
 /// The most units that a machine may have, issue slots included.
-pub(super) const MAX_UNITS: usize = u128::BITS as usize;
+pub(super) const MAX_MACHINE_UNITS: usize = u128::BITS as usize;
 /// The most counted resources that a machine may need.
 pub(super) const MAX_RESOURCES: usize = 512;
 

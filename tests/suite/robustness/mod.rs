@@ -7,9 +7,9 @@ use std::fmt::Debug;
 use std::panic::{RefUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
+use modsched::frontend::generate::{Shape, Tables};
 use modsched::frontend::{graphml, json, ssp};
 use modsched::problem::Problem;
-use modsched::sweep::{Shape, Tables};
 
 use properties::Reading;
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use modsched::driver::Schedulers;
+use modsched::experiment::{Experiment, Grid};
 use modsched::frontend::{Source, c, graphml, json, llvm, ssp};
 use modsched::input::InputError;
 use modsched::ir::{self, Cfg};
@@ -10,7 +11,6 @@ use modsched::loops::{Guarding, Prepared, Recipe, Survey};
 use modsched::modulo::{self, Objective, Options, SCHEDULERS};
 use modsched::problem::{Class, Edge, EdgeKind, Op, Problem};
 use modsched::resources::{Machine, Resource, Use};
-use modsched::sweep::{Experiment, Grid};
 use modsched::{lower, problem};
 
 /// What a reader made of a text.
@@ -69,7 +69,7 @@ pub fn ssp_problems(text: &str) -> Reading {
         Ok(ssp::Instance::Other { .. }) => Reading::Accepted,
         Err(modsched::frontend::BadProblem { error, .. }) => problem_file(Err(error)),
     };
-    let readings: Vec<_> = ssp::parse(text, Path::new("input.mlir")).into_iter().map(read).collect();
+    let readings: Vec<_> = ssp::parse(text, Path::new("input.mlir")).map(read).collect();
     if readings.contains(&Reading::Refused) { Reading::Refused } else { Reading::Accepted }
 }
 
