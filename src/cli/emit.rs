@@ -128,8 +128,8 @@ impl Command {
                 Err(error) => said.push(Said::remark(Remark::Fault(format!("{}: {name}: {error}", path.display())))),
             }
         }
-        said.push(emitted.text.into());
         let verdicts = said.iter().map(Said::print).collect::<Result<Vec<_>, _>>()?;
+        std::io::Write::write_all(&mut std::io::stdout(), &emitted.text)?;
         Ok(if verdicts.contains(&Verdict::Faulty) { Verdict::Faulty } else { Verdict::Clean })
     }
 

@@ -15,8 +15,8 @@ use crate::plan::{self, JamPolicy};
 /// A drop-in translation unit.
 #[derive(Clone, Debug)]
 pub struct EmittedC {
-    /// Its text.
-    pub text: String,
+    /// Its text, in the encoding of the input.
+    pub text: Vec<u8>,
     /// The faults of functions that could not be read, which are left as they were.
     pub errors: Vec<InputError>,
     /// Each chosen loop's name, and the remarks of its plan or why it is left as it was.

@@ -1,8 +1,6 @@
 //! Readers and writers: problem files to and from [`Problem`](crate::problem::Problem), and source code to IR.
 
 #[cfg(feature = "source")]
-mod builder;
-#[cfg(feature = "source")]
 pub mod c;
 #[cfg(feature = "source")]
 pub mod llvm;

@@ -1,6 +1,7 @@
 //! Rewriting functions: moving edges, replacing values and cloning blocks.
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BlockId, Function, Op, Terminator, ValueId};
 
@@ -27,7 +28,7 @@ impl CloneMap {
 
 impl Function {
     /// Calls `rename` on the phis of `block`, to change the predecessors that they name.
-    fn rename_predecessors(&mut self, block: BlockId, rename: impl Fn(BlockId) -> BlockId) {
+    pub(super) fn rename_predecessors(&mut self, block: BlockId, rename: impl Fn(BlockId) -> BlockId) {
         for &value in &self.blocks[block].insts {
             let Op::Phi(predecessors) = &mut self.values[value].op else { break };
             predecessors.iter_mut().for_each(|from| *from = rename(*from));
@@ -60,13 +61,12 @@ impl Function {
         for &from in predecessors {
             self.redirect_edge(from, block, join);
         }
+        let joined: FxHashSet<BlockId> = predecessors.iter().copied().collect();
         for phi in self.phis(block).to_vec() {
-            let incoming: Vec<_> =
-                predecessors.iter().filter_map(|&from| Some((from, self[phi].remove_incoming(from)?))).collect();
-            let merged = match incoming.split_first() {
-                Some((&(_, first), rest)) if rest.iter().all(|&(_, value)| value == first) => first,
-                _ => self.add_phi(join, self[phi].ty, &incoming),
-            };
+            let incoming: Vec<_> = self[phi].incoming().filter(|(from, _)| joined.contains(from)).collect();
+            self[phi].retain_incoming(|from, _| !joined.contains(&from));
+            let only = incoming.iter().map(|&(_, value)| value).all_equal_value();
+            let merged = only.unwrap_or_else(|_| self.add_phi(join, self[phi].ty, &incoming));
             self[phi].set_incoming(join, merged);
         }
         join
@@ -100,13 +100,40 @@ impl Function {
     }
 
     /// Replaces each operand in `block` by `replace(operand)`.
-    pub fn replace_uses_in(&mut self, block: BlockId, mut replace: impl FnMut(ValueId) -> ValueId) {
+    fn replace_uses_in(&mut self, block: BlockId, mut replace: impl FnMut(ValueId) -> ValueId) {
         let block = &mut self.blocks[block];
         for &value in &block.insts {
             self.values[value].args.iter_mut().for_each(|arg| *arg = replace(*arg));
         }
-        if let Some(operand) = block.terminator.operand_mut() {
-            *operand = replace(*operand);
+        block.terminator.map_operand(replace);
+    }
+
+    /// Replaces each operand of `user` by `replace(self, operand, the block in which it is read)`.
+    pub(super) fn rewrite_operands(
+        &mut self,
+        user: ValueId,
+        mut replace: impl FnMut(&mut Function, ValueId, BlockId) -> ValueId,
+    ) {
+        for index in 0..self[user].args.len() {
+            if let Some(place) = self[user].use_block(index) {
+                let operand = self[user].args[index];
+                self[user].args[index] = replace(self, operand, place);
+            }
+        }
+    }
+
+    /// [`Function::rewrite_operands`] for each instruction of `block`, and for its terminator.
+    pub(super) fn rewrite_uses(
+        &mut self,
+        block: BlockId,
+        mut replace: impl FnMut(&mut Function, ValueId, BlockId) -> ValueId,
+    ) {
+        for user in self[block].insts.clone() {
+            self.rewrite_operands(user, &mut replace);
+        }
+        if let Some(operand) = self[block].terminator.operand() {
+            let replacement = replace(self, operand, block);
+            self[block].terminator.map_operand(|_| replacement);
         }
     }
 

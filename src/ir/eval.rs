@@ -12,7 +12,9 @@ impl Opcode {
         match self {
             Opcode::Bitcast if result.lanes != operand.lanes => repack(result, operand, &args[0]),
             Opcode::ExtractLane => Datum::Scalar(lane(0, index_in(1, 0))),
-            Opcode::InsertLane => Datum::from_lanes(result, |i| lane(usize::from(i == index_in(2, 0)), i)),
+            Opcode::InsertLane => {
+                Datum::from_lanes(result, |i| if i == index_in(2, 0) { lane(1, 0) } else { lane(0, i) })
+            }
             Opcode::Shuffle => Datum::from_lanes(result, |i| {
                 let chosen = index_in(2, i);
                 chosen.checked_sub(operand.lanes.into()).map_or(lane(0, chosen), |second| lane(1, second))
@@ -29,7 +31,8 @@ impl Opcode {
     pub fn evaluate_lane(self, result: Type, operand: Type, args: [u128; 3]) -> u128 {
         let [a, b, c] = args;
         result.wrap(match self {
-            Opcode::Select => [c, b][usize::from(a != 0)],
+            Opcode::Select if a != 0 => b,
+            Opcode::Select => c,
             _ if self.is_conversion() => convert(self, result, operand, a),
             _ if operand.is_float() => float(self, operand, args),
             _ => integer(self, operand, args),
@@ -78,7 +81,7 @@ fn integer(opcode: Opcode, ty: Type, [a, b, c]: [u128; 3]) -> u128 {
     use Opcode::*;
     let bits = ty.bits().max(1);
     let (sa, sb) = (ty.signed(a), ty.signed(b));
-    let amount = |of: u128| of as u32 % bits;
+    let amount = |of: u128| (of % u128::from(bits)) as u32;
     let saturate = |value: i128| value.clamp(signed_range(ty).0, signed_range(ty).1) as u128;
     match opcode {
         Add | PtrAdd => a.wrapping_add(b),
@@ -116,8 +119,7 @@ fn integer(opcode: Opcode, ty: Type, [a, b, c]: [u128; 3]) -> u128 {
         ByteSwap => a.swap_bytes() >> (128 - bits),
         BitReverse => a.reverse_bits() >> (128 - bits),
         ICmp(predicate) => predicate.holds(ty, a, b).into(),
-        // The verifier rejects every other opcode on integers.
-        _ => 0,
+        _ => unreachable!("`{opcode}` does not take integers"),
     }
 }
 
@@ -145,14 +147,15 @@ fn float(opcode: Opcode, ty: Type, args: [u128; 3]) -> u128 {
         FMulAdd => ty.decode_float(ty.encode_float(x * y)) + z,
         FSqrt => x.sqrt(),
         FMin | FMax if x.is_nan() => y,
-        FMin if y < x => y,
-        FMax if y > x => y,
+        FMin | FMax if y.is_nan() => x,
+        FMin => std::cmp::min_by(x, y, f64::total_cmp),
+        FMax => std::cmp::max_by(x, y, f64::total_cmp),
         FRound(Rounding::Down) => x.floor(),
         FRound(Rounding::Up) => x.ceil(),
         FRound(Rounding::ToZero) => x.trunc(),
         FRound(Rounding::HalfAway) => x.round(),
         FRound(Rounding::HalfEven) => x.round_ties_even(),
-        _ => x,
+        _ => unreachable!("`{opcode}` does not take floating-point numbers"),
     })
 }
 
@@ -177,7 +180,8 @@ fn convert(opcode: Opcode, to: Type, from: Type, a: u128) -> u128 {
         Opcode::UIntToFloat => to.encode_float(a as f64),
         Opcode::FloatToSInt => (from.decode_float(a) as i128).clamp(signed_range(to).0, signed_range(to).1) as u128,
         Opcode::FloatToUInt => (from.decode_float(a) as u128).min(to.wrap(u128::MAX)),
-        _ => a,
+        Opcode::Trunc | Opcode::ZExt | Opcode::Bitcast => a,
+        _ => unreachable!("`{opcode}` is not a conversion"),
     }
 }
 

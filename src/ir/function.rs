@@ -1,11 +1,12 @@
 //! Functions: the tables that own values and blocks.
 
+use std::hash::{Hash, Hasher};
 use std::ops::{Index, IndexMut};
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
-use super::{Datum, GlobalId, Inst, Op, SourceLoop, Terminator, Type};
+use super::{Datum, GlobalId, Inst, Op, Opcode, SourceLoop, Terminator, Type};
 
 index_vec::define_index_type! {
     /// A value of a [`Function`], and the instruction that defines it.
@@ -22,7 +23,7 @@ index_vec::define_index_type! {
 }
 
 /// A straight run of instructions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Block {
     /// The instructions in order, phis first.
     pub insts: Vec<ValueId>,
@@ -33,7 +34,7 @@ pub struct Block {
 }
 
 /// A parameter of a function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Param {
     /// Its value.
     pub value: ValueId,
@@ -145,6 +146,40 @@ impl Function {
         &self[block].insts[self.phis(block).len()..]
     }
 
+    /// The instructions that some block lists.
+    pub fn insts(&self) -> impl Iterator<Item = ValueId> + Clone + '_ {
+        self.blocks.iter().flat_map(|block| &block.insts).copied()
+    }
+
+    /// Which values are needed, by a side effect, by a terminator or by one of `roots`.
+    pub fn live_values(&self, roots: impl IntoIterator<Item = ValueId>) -> IndexVec<ValueId, bool> {
+        let effects = self.insts().filter(|&value| self[value].has_side_effects());
+        let tested = self.blocks.iter().filter_map(|block| block.terminator.operand());
+        self.sources(effects.chain(tested).chain(roots), |_| true)
+    }
+
+    /// Marks `roots`, and the operands of each marked value that `follow` accepts.
+    pub fn sources(
+        &self,
+        roots: impl IntoIterator<Item = ValueId>,
+        follow: impl Fn(&Inst) -> bool,
+    ) -> IndexVec<ValueId, bool> {
+        let (mut marked, mut work) = (index_vec![false; self.values.len()], Vec::from_iter(roots));
+        while let Some(value) = work.pop() {
+            if !std::mem::replace(&mut marked[value], true) && follow(&self[value]) {
+                work.extend_from_slice(&self[value].args);
+            }
+        }
+        marked
+    }
+
+    /// The condition that `value` is the negation of.
+    pub fn negated(&self, value: ValueId) -> Option<ValueId> {
+        let inst = &self[value];
+        (inst.opcode() == Some(Opcode::Xor) && inst.ty == Type::BOOL && self.as_int(inst.args[1]) == Some(-1))
+            .then(|| inst.args[0])
+    }
+
     /// The blocks that may follow `block`.
     pub fn successors(&self, block: BlockId) -> &[BlockId] {
         self[block].terminator.successors()
@@ -162,6 +197,13 @@ impl Function {
             Datum::Scalar(bits) if ty.is_int() || ty.is_ptr() => Some(ty.signed(*bits)),
             _ => None,
         }
+    }
+}
+
+impl Hash for Function {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Function { name, file, line, params, result, values, blocks, floating: _ } = self;
+        (name, file, line, params, result, values, blocks).hash(state);
     }
 }
 

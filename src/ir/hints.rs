@@ -3,7 +3,7 @@
 use super::ValueId;
 
 /// A loop as the user wrote it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SourceLoop {
     /// The line on which it starts.
     pub line: u32,
@@ -14,7 +14,7 @@ pub struct SourceLoop {
 }
 
 /// The pragmas or metadata on a loop.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LoopHints {
     /// `#pragma unroll` and its relatives.
     pub unroll: Option<FactorHint>,
@@ -29,7 +29,7 @@ pub struct LoopHints {
 }
 
 /// What a pragma asks of a transformation that has a factor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FactorHint {
     /// Do not apply it.
     Disable,
@@ -39,4 +39,21 @@ pub enum FactorHint {
     Full,
     /// Apply it by this factor.
     Count(u32),
+}
+
+impl FactorHint {
+    /// What a stated count asks for. A count of 0 or 1 turns the transformation off.
+    pub fn from_count(count: u32) -> FactorHint {
+        if count > 1 { FactorHint::Count(count) } else { FactorHint::Disable }
+    }
+
+    /// What a word asks for, as clang's pragmas and LLVM's metadata spell it.
+    pub fn from_word(word: &str) -> Option<FactorHint> {
+        match word {
+            "disable" => Some(FactorHint::Disable),
+            "enable" => Some(FactorHint::Enable),
+            "full" => Some(FactorHint::Full),
+            _ => None,
+        }
+    }
 }

@@ -1,16 +1,17 @@
 //! Instructions and terminators.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{BlockId, Datum, Flags, FunctionId, GlobalId, Opcode, Type, TypeTag, ValueId};
+use super::{BlockId, Callee, Datum, Flags, GlobalId, Opcode, Type, TypeTag, ValueId};
 
 /// The operands of an instruction.
 pub type Args = SmallVec<[ValueId; 4]>;
 
 /// The definition of one value.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Inst {
     /// What it does.
     pub op: Op,
@@ -98,6 +99,20 @@ impl Inst {
         Some(self.args.remove(index))
     }
 
+    /// Keeps only the entries of a phi that `keep` accepts.
+    pub fn retain_incoming(&mut self, mut keep: impl FnMut(BlockId, ValueId) -> bool) {
+        let Op::Phi(blocks) = &mut self.op else { return };
+        let mut kept = 0;
+        for index in 0..blocks.len() {
+            if keep(blocks[index], self.args[index]) {
+                (blocks[kept], self.args[kept]) = (blocks[index], self.args[index]);
+                kept += 1;
+            }
+        }
+        blocks.truncate(kept);
+        self.args.truncate(kept);
+    }
+
     /// Whether this may change memory or be observed, so that it must run even if its result is unused.
     pub fn has_side_effects(&self) -> bool {
         match &self.op {
@@ -142,15 +157,6 @@ pub struct Access {
     pub tag: Option<TypeTag>,
 }
 
-/// The target of a call.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Callee {
-    /// A function of the same module.
-    Defined(FunctionId),
-    /// A function known only by name.
-    External(Arc<str>),
-}
-
 /// What is known of a condition.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Odds {
@@ -163,6 +169,15 @@ pub enum Odds {
     Unpredictable,
 }
 
+impl Hash for Odds {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::mem::discriminant(self).hash(state);
+        if let Odds::Probability(p) = self {
+            p.abs().to_bits().hash(state);
+        }
+    }
+}
+
 impl Odds {
     /// The odds of the opposite condition.
     pub fn inverse(self) -> Odds {
@@ -171,7 +186,7 @@ impl Odds {
 }
 
 /// How a block ends. Front ends turn a `switch` into branches.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub enum Terminator {
     /// Goes on to a block.
     Jump(BlockId),
@@ -225,11 +240,10 @@ impl Terminator {
         }
     }
 
-    /// The value that it reads, for rewriting.
-    pub fn operand_mut(&mut self) -> Option<&mut ValueId> {
-        match self {
-            Terminator::Branch { condition: value, .. } | Terminator::Return(Some(value)) => Some(value),
-            _ => None,
+    /// Replaces the value that it reads, if there is one.
+    pub fn map_operand(&mut self, replace: impl FnOnce(ValueId) -> ValueId) {
+        if let Terminator::Branch { condition: value, .. } | Terminator::Return(Some(value)) = self {
+            *value = replace(*value);
         }
     }
 }

@@ -20,7 +20,7 @@ index_vec::define_index_type! {
 }
 
 /// One input file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Module {
     /// How the target lays out data.
     pub layout: Layout,
@@ -50,7 +50,7 @@ impl Module {
 }
 
 /// How the target lays out data.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     /// The width of an address.
     pub pointer_bits: u32,
@@ -98,7 +98,7 @@ impl Default for Layout {
 }
 
 /// An object with static storage.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Global {
     /// Its name in the source.
     pub name: String,
@@ -113,7 +113,7 @@ pub struct Global {
 }
 
 /// An address stored in a global's initializer.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct Relocation {
     /// Where in the initializer it is stored.
     pub offset: u64,

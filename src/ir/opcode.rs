@@ -87,9 +87,9 @@ pub enum Opcode {
     CopySign,
     /// Square root.
     FSqrt,
-    /// The smaller number, ignoring a NaN.
+    /// The smaller number, ignoring a NaN. A negative zero is less than a positive one.
     FMin,
-    /// The larger number, ignoring a NaN.
+    /// The larger number, likewise.
     FMax,
     /// Rounds to a whole number.
     FRound(Rounding),
@@ -200,16 +200,56 @@ pub enum IntPredicate {
 }
 
 impl IntPredicate {
+    /// Each predicate, with its name in LLVM and its operator in C.
+    pub const SPELLINGS: [(IntPredicate, &str, &str); 10] = [
+        (Self::Eq, "eq", "=="),
+        (Self::Ne, "ne", "!="),
+        (Self::Slt, "slt", "<"),
+        (Self::Sle, "sle", "<="),
+        (Self::Sgt, "sgt", ">"),
+        (Self::Sge, "sge", ">="),
+        (Self::Ult, "ult", "<"),
+        (Self::Ule, "ule", "<="),
+        (Self::Ugt, "ugt", ">"),
+        (Self::Uge, "uge", ">="),
+    ];
+
+    /// Its operator in C.
+    pub fn symbol(self) -> &'static str {
+        Self::SPELLINGS.iter().find(|(own, ..)| *own == self).expect("every predicate is listed").2
+    }
+
     /// The predicate that holds exactly when this one does not.
     pub fn inverse(self) -> IntPredicate {
         use IntPredicate::*;
-        [Ne, Eq, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult][self as usize]
+        match self {
+            Eq => Ne,
+            Ne => Eq,
+            Slt => Sge,
+            Sle => Sgt,
+            Sgt => Sle,
+            Sge => Slt,
+            Ult => Uge,
+            Ule => Ugt,
+            Ugt => Ule,
+            Uge => Ult,
+        }
     }
 
     /// The same comparison with its operands exchanged.
     pub fn swapped(self) -> IntPredicate {
         use IntPredicate::*;
-        [Eq, Ne, Sgt, Sge, Slt, Sle, Ugt, Uge, Ult, Ule][self as usize]
+        match self {
+            Eq | Ne => self,
+            Slt => Sgt,
+            Sle => Sge,
+            Sgt => Slt,
+            Sge => Sle,
+            Ult => Ugt,
+            Ule => Uge,
+            Ugt => Ult,
+            Uge => Ule,
+        }
     }
 
     /// Whether the operands are read as signed.
@@ -251,6 +291,8 @@ bitflags::bitflags! {
         const REASSOCIATE = 1 << 6;
         /// Floating point may be fused.
         const CONTRACT = 1 << 7;
+        /// A bitcast whose result is never poison, whatever its operand promised. Canonical functions have none.
+        const FROZEN = 1 << 8;
     }
 }
 

@@ -2,17 +2,26 @@
 
 use std::fmt;
 
-use super::{BlockId, Callee, Cfg, Function, Module, Odds, Op, Terminator, Type, ValueId};
+use itertools::Itertools;
+
+use super::{BlockId, Cfg, Datum, Function, Module, Odds, Op, Terminator, Type, ValueId};
+
+impl Datum {
+    /// How a value of type `ty` prints. Integers are read as signed.
+    pub fn display(&self, ty: Type) -> impl fmt::Display + '_ {
+        fmt::from_fn(move |f| match ty.is_vector() {
+            true => write!(f, "<{}>", self.lanes().iter().map(|&bits| lane(ty, bits)).format(", ")),
+            false => f.write_str(&lane(ty, self.bits())),
+        })
+    }
+}
 
 impl Function {
     /// How `value` prints as an operand: a constant's value, or else its id and source name.
     pub fn operand(&self, value: ValueId) -> impl fmt::Display + '_ {
         let inst = &self[value];
         fmt::from_fn(move |f| match (&inst.op, &inst.name) {
-            (Op::Const(datum), _) if inst.ty.is_vector() => {
-                write!(f, "<{}>", list(datum.lanes().iter().map(|&bits| lane(inst.ty, bits))))
-            }
-            (Op::Const(datum), _) => f.write_str(&lane(inst.ty, datum.bits())),
+            (Op::Const(datum), _) => write!(f, "{}", datum.display(inst.ty)),
             (Op::Global(_), Some(name)) => write!(f, "@{name}"),
             (Op::Global(global), None) => write!(f, "@{}", global.index()),
             (_, Some(name)) => write!(f, "{name}.{}", value.index()),
@@ -31,20 +40,19 @@ impl Function {
                 Op::Const(_) | Op::Param(_) | Op::Global(_) => return write!(f, "{}", self.operand(value)),
                 Op::Phi(_) => {
                     let incoming = inst.incoming().map(|(from, arg)| format!("[{from}: {}]", self.operand(arg)));
-                    return write!(f, "phi {}", list(incoming));
+                    return write!(f, "phi {}", incoming.format(", "));
                 }
                 Op::Pure(opcode) => write!(f, "{opcode}")?,
                 Op::Load(access) => f.write_str(if access.volatile { "load volatile" } else { "load" })?,
                 Op::Store(access) => f.write_str(if access.volatile { "store volatile" } else { "store" })?,
                 Op::Alloca => f.write_str("alloca")?,
-                Op::Call(Callee::Defined(id)) => write!(f, "call #{}", id.index())?,
-                Op::Call(Callee::External(name)) => write!(f, "call {name}")?,
+                Op::Call(callee) => write!(f, "call {callee}")?,
                 Op::Unsupported(what) => write!(f, "unsupported {:?}", what.lines().next().unwrap_or_default())?,
             }
             for (flag, _) in inst.flags.iter_names() {
                 write!(f, " {}", flag.to_lowercase())?;
             }
-            write!(f, " {}{}", list(inst.args.iter().map(|&arg| self.operand(arg))), odds(inst.odds))
+            write!(f, " {}{}", inst.args.iter().map(|&arg| self.operand(arg)).format(", "), odds(inst.odds))
         })
     }
 
@@ -74,7 +82,7 @@ impl fmt::Display for Function {
             let noalias = if param.noalias { " noalias" } else { "" };
             format!("{}: {}{noalias}", self.operand(param.value), self[param.value].ty)
         });
-        writeln!(f, "function {}({}) -> {} {{", self.name, list(params), self.result)?;
+        writeln!(f, "function {}({}) -> {} {{", self.name, params.format(", "), self.result)?;
         for &block in Cfg::new(self).reverse_postorder() {
             self.write_block(f, block)?;
         }
@@ -108,8 +116,4 @@ fn odds(odds: Odds) -> String {
         Odds::Probability(p) => format!("  ; true with probability {p}"),
         Odds::Unpredictable => "  ; unpredictable".into(),
     }
-}
-
-fn list(items: impl Iterator<Item = impl ToString>) -> String {
-    items.map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }

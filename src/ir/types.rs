@@ -77,9 +77,19 @@ impl Type {
         }
     }
 
+    /// The width of all the lanes together.
+    pub const fn total_bits(self) -> u32 {
+        self.bits() * self.lanes as u32
+    }
+
     /// The bytes that a load or store of this type touches.
     pub const fn bytes(self) -> u64 {
-        (self.bits() as u64 * self.lanes as u64).div_ceil(8)
+        self.total_bits().div_ceil(8) as u64
+    }
+
+    /// Whether this is one integer.
+    pub const fn is_scalar_int(self) -> bool {
+        self.is_int() && !self.is_vector()
     }
 
     /// Whether the lanes are integers.

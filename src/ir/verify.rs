@@ -112,13 +112,12 @@ impl Opcode {
         let first = args[0];
         let uniform = args.iter().all(|&ty| ty == first);
         let condition = Type::BOOL.with_lanes(result.lanes);
-        let is_index = |ty: Type| ty.is_int() && !ty.is_vector();
-        let total_bits = |ty: Type| ty.bits() * u32::from(ty.lanes);
+
         match self {
-            Bitcast => total_bits(first) == total_bits(result),
+            Bitcast => first.total_bits() == result.total_bits(),
             Select => (first == Type::BOOL || first == condition) && args[1] == result && args[2] == result,
-            ExtractLane => result == first.with_lanes(1) && is_index(args[1]),
-            InsertLane => result == first && args[1] == first.with_lanes(1) && is_index(args[2]),
+            ExtractLane => result == first.with_lanes(1) && args[1].is_scalar_int(),
+            InsertLane => result == first && args[1] == first.with_lanes(1) && args[2].is_scalar_int(),
             Shuffle => first == args[1] && result == first.with_lanes(args[2].lanes) && args[2].is_int(),
             Reduce(_) => first.is_int() && result == first.with_lanes(1),
             _ if first.lanes != result.lanes => false,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Prepared;
-use crate::ir::{Callee, Inst, LoopId, Op, Scalar};
+use crate::ir::{Inst, LoopId, Op, Scalar};
 
 /// Why a loop cannot become a [`Body`](super::Body).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,8 +53,7 @@ impl Prepared<'_> {
 
     fn obstacle(&self, inst: &Inst) -> Option<Skip> {
         match &inst.op {
-            Op::Call(Callee::External(name)) => Some(Skip::Call(name.clone())),
-            Op::Call(Callee::Defined(id)) => Some(Skip::Call(self.module.functions[*id].name.as_str().into())),
+            Op::Call(callee) => Some(Skip::Call(self.module.callee_name(callee).into())),
             Op::Unsupported(what) => Some(Skip::Unsupported(what.clone())),
             Op::Load(access) | Op::Store(access) if access.volatile => Some(Skip::Volatile),
             Op::Store(_) if self.function[inst.args[1]].ty.scalar == Scalar::Opaque => {

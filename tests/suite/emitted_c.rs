@@ -36,7 +36,8 @@ pub fn check_emitted(paths: &[PathBuf], choices: [&str; 5], flags: &[&str]) -> V
         let module = c::read(path, &options).unwrap().module;
         let function = entry_point(&module, path);
         let cases = Input::defined(&module, function, &[0, 1, 3, 6, 12, 19, 30, 120], &mut Rng::with_seed(2));
-        program.add_unit(&driver::emit_c(path, &options, &setting, &solver, |_| true).unwrap().text, &[&function.name]);
+        let emitted = driver::emit_c(path, &options, &setting, &solver, |_| true).unwrap().text;
+        program.add_unit(str::from_utf8(&emitted).unwrap(), &[&function.name]);
         program.add_calls(function, cases.iter().map(|case| &case.0));
         expected.push((path, cases));
     }

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod bad_input;
+mod assumptions;
 mod c_frontend;
 mod clang;
 mod codegen;

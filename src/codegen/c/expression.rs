@@ -143,18 +143,19 @@ impl Expr {
             _ if args[0].ty.is_float() => float(opcode, ty, args),
             (_, [a]) => unary(opcode, a),
             (_, [a, b]) => binary(opcode, a, b),
-            _ => funnel(opcode, args),
+            (Opcode::FunnelLeft | Opcode::FunnelRight, _) => funnel(opcode, args),
+            _ => unreachable!("C has no vectors, so no `{opcode}`"),
         }
     }
 
     /// `self opcode other`, in the type of `self`.
-    pub fn then(&self, opcode: Opcode, other: &Expr) -> Expr {
+    pub fn with(&self, opcode: Opcode, other: &Expr) -> Expr {
         Expr::apply(opcode, self.ty, &[self.clone(), other.clone()])
     }
 
     /// `self opcode constant`, in the type of `self`.
-    pub fn then_int(&self, opcode: Opcode, constant: i128) -> Expr {
-        self.then(opcode, &Expr::int(self.ty, constant))
+    pub fn with_int(&self, opcode: Opcode, constant: i128) -> Expr {
+        self.with(opcode, &Expr::int(self.ty, constant))
     }
 }
 
@@ -182,7 +183,7 @@ fn compare(predicate: IntPredicate, a: &Expr, b: &Expr) -> Expr {
     if a.text == b.text || has_constant && low == high && !matches!(predicate, Eq | Ne) {
         return truth(format!("(void){a}, (void){b}, {}", u8::from(low)));
     }
-    let operator = ["==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">="][predicate as usize];
+    let operator = predicate.symbol();
     truth(if predicate.is_signed() {
         format!("{} {operator} {}", a.signed(), b.signed())
     } else {
@@ -199,7 +200,7 @@ fn binary(opcode: Opcode, a: &Expr, b: &Expr) -> Expr {
     let choose = |predicate| Expr::apply(Select, ty, &[compare(predicate, a, b), a.clone(), b.clone()]);
     match (opcode, b.constant.map(|constant| ty.signed(constant))) {
         (Add | PtrAdd | Shl, Some(0)) | (Mul, Some(1)) => a.clone(),
-        (Add | PtrAdd, Some(negative @ -0xffff..0)) => a.then_int(Sub, -negative),
+        (Add | PtrAdd, Some(negative @ -0xffff..0)) => a.with_int(Sub, -negative),
         (Add | PtrAdd, _) => infix("+").wrapped(),
         (Sub, _) => infix("-").wrapped(),
         (Mul, _) => infix("*").wrapped(),
@@ -217,9 +218,10 @@ fn binary(opcode: Opcode, a: &Expr, b: &Expr) -> Expr {
         (SMax, _) => choose(IntPredicate::Sgt),
         (UMin, _) => choose(IntPredicate::Ult),
         (UMax, _) => choose(IntPredicate::Ugt),
-        (USubSat, _) => a.then(UMax, b).then(Sub, b),
-        (UAddSat, _) => a.then(UMin, &b.then_int(Xor, -1)).then(Add, b),
-        _ => at_double_width(opcode, a, b),
+        (USubSat, _) => a.with(UMax, b).with(Sub, b),
+        (UAddSat, _) => a.with(UMin, &b.with_int(Xor, -1)).with(Add, b),
+        (UMulHigh | SMulHigh | SAddSat | SSubSat, _) => at_double_width(opcode, a, b),
+        _ => unreachable!("`{opcode}` does not take two integers"),
     }
 }
 
@@ -234,9 +236,9 @@ fn at_double_width(opcode: Opcode, a: &Expr, b: &Expr) -> Expr {
     let limit = 1 << (bits - 1);
     let exact = match opcode {
         SAddSat | SSubSat => {
-            a.then(if opcode == SAddSat { Add } else { Sub }, &b).then_int(SMin, limit - 1).then_int(SMax, -limit)
+            a.with(if opcode == SAddSat { Add } else { Sub }, &b).with_int(SMin, limit - 1).with_int(SMax, -limit)
         }
-        _ => a.then(Mul, &b).then_int(LShr, bits.into()),
+        _ => a.with(Mul, &b).with_int(LShr, bits.into()),
     };
     exact.resized(ty)
 }
@@ -244,12 +246,12 @@ fn at_double_width(opcode: Opcode, a: &Expr, b: &Expr) -> Expr {
 /// The high half of a 128-bit product, from the products of 64-bit halves.
 fn wide_high_product(opcode: Opcode, a: &Expr, b: &Expr) -> Expr {
     use Opcode::*;
-    let (high, low) = (|x: &Expr| x.then_int(LShr, 64), |x: &Expr| x.then_int(And, u64::MAX.into()));
-    let middle = high(a).then(Mul, &low(b)).then(Add, &high(&low(a).then(Mul, &low(b))));
-    let carry = high(&low(a).then(Mul, &high(b)).then(Add, &low(&middle)));
-    let unsigned = high(a).then(Mul, &high(b)).then(Add, &high(&middle)).then(Add, &carry);
-    let if_negative = |x: &Expr, other: &Expr| x.then_int(AShr, 127).then(And, other);
-    if opcode == SMulHigh { unsigned.then(Sub, &if_negative(a, b)).then(Sub, &if_negative(b, a)) } else { unsigned }
+    let (high, low) = (|x: &Expr| x.with_int(LShr, 64), |x: &Expr| x.with_int(And, u64::MAX.into()));
+    let middle = high(a).with(Mul, &low(b)).with(Add, &high(&low(a).with(Mul, &low(b))));
+    let carry = high(&low(a).with(Mul, &high(b)).with(Add, &low(&middle)));
+    let unsigned = high(a).with(Mul, &high(b)).with(Add, &high(&middle)).with(Add, &carry);
+    let if_negative = |x: &Expr, other: &Expr| x.with_int(AShr, 127).with(And, other);
+    if opcode == SMulHigh { unsigned.with(Sub, &if_negative(a, b)).with(Sub, &if_negative(b, a)) } else { unsigned }
 }
 
 fn funnel(opcode: Opcode, args: &[Expr]) -> Expr {
@@ -258,13 +260,13 @@ fn funnel(opcode: Opcode, args: &[Expr]) -> Expr {
     let (main, other, (along, against)) =
         if opcode == FunnelLeft { (&args[0], &args[1], (Shl, LShr)) } else { (&args[1], &args[0], (LShr, Shl)) };
     let filled = match args[2].constant.map(|amount| (amount % bits as u128) as i128) {
-        Some(0) => other.then_int(And, 0),
-        Some(amount) => other.then_int(against, bits - amount),
+        Some(0) => other.with_int(And, 0),
+        Some(amount) => other.with_int(against, bits - amount),
         None => {
-            other.then_int(against, 1).then(against, &Expr::int(ty, bits - 1).then(Sub, &args[2].then_int(URem, bits)))
+            other.with_int(against, 1).with(against, &Expr::int(ty, bits - 1).with(Sub, &args[2].with_int(URem, bits)))
         }
     };
-    main.then(along, &args[2]).then(Or, &filled)
+    main.with(along, &args[2]).with(Or, &filled)
 }
 
 /// The operations on one integer. C reaches those that count or reorder bits only at 64 bits or fewer.
@@ -280,20 +282,21 @@ fn unary(opcode: Opcode, a: &Expr) -> Expr {
     };
     let reversed_bytes = || builtin("bswap64");
     match opcode {
-        Opcode::Clz => unless_zero(builtin("clzll").then_int(Opcode::Sub, (64 - bits).into())),
+        Opcode::Clz => unless_zero(builtin("clzll").with_int(Opcode::Sub, (64 - bits).into())),
         Opcode::Ctz => unless_zero(builtin("ctzll")),
         Opcode::Popcount => builtin("popcountll").resized(ty),
-        Opcode::ByteSwap => reversed_bytes().then_int(Opcode::LShr, (64 - bits).into()).resized(ty),
+        Opcode::ByteSwap => reversed_bytes().with_int(Opcode::LShr, (64 - bits).into()).resized(ty),
         Opcode::BitReverse => {
             let swap = |x: Expr, (distance, byte): (i128, i128)| {
                 let mask = byte * 0x0101_0101_0101_0101;
-                let down = x.then_int(Opcode::LShr, distance).then_int(Opcode::And, mask);
-                down.then(Opcode::Or, &x.then_int(Opcode::And, mask).then_int(Opcode::Shl, distance))
+                let down = x.with_int(Opcode::LShr, distance).with_int(Opcode::And, mask);
+                down.with(Opcode::Or, &x.with_int(Opcode::And, mask).with_int(Opcode::Shl, distance))
             };
             let reversed = [(4, 0x0f), (2, 0x33), (1, 0x55)].into_iter().fold(reversed_bytes(), swap);
-            reversed.then_int(Opcode::LShr, (64 - bits).into()).resized(ty)
+            reversed.with_int(Opcode::LShr, (64 - bits).into()).resized(ty)
         }
-        _ => a.then(Opcode::SMax, &Expr::int(ty, 0).then(Opcode::Sub, a)),
+        Opcode::Abs => a.with(Opcode::SMax, &Expr::int(ty, 0).with(Opcode::Sub, a)),
+        _ => unreachable!("`{opcode}` does not take one integer"),
     }
 }
 
@@ -306,7 +309,7 @@ fn float(opcode: Opcode, ty: Type, args: &[Expr]) -> Expr {
         FSub => return infix("-"),
         FMul => return infix("*"),
         FDiv => return infix("/"),
-        FMulAdd => return infix("*").then(FAdd, &args[2]),
+        FMulAdd => return infix("*").with(FAdd, &args[2]),
         FNeg => return Expr::compound(format!("-{a}"), ty),
         FCmp(predicate) => return float_compare(predicate, a, b),
         FAbs => "fabs",
@@ -319,7 +322,8 @@ fn float(opcode: Opcode, ty: Type, args: &[Expr]) -> Expr {
         FRound(Rounding::ToZero) => "trunc",
         FRound(Rounding::HalfAway) => "round",
         FRound(Rounding::HalfEven) => "rint",
-        _ => "sqrt",
+        FSqrt => "sqrt",
+        _ => unreachable!("`{opcode}` does not take floating-point numbers"),
     };
     let args: Vec<&str> = args.iter().map(|arg| &*arg.text).collect();
     Expr::atom(format!("__builtin_{function}{}({})", if ty == Type::F32 { "f" } else { "" }, args.join(", ")), ty)
@@ -329,11 +333,17 @@ fn float(opcode: Opcode, ty: Type, args: &[Expr]) -> Expr {
 fn float_compare(predicate: FloatPredicate, a: &Expr, b: &Expr) -> Expr {
     let is_negated = predicate.contains(FloatPredicate::UNORDERED);
     let ordered = if is_negated { !predicate } else { predicate };
-    let test = match ordered.bits() {
-        0 => format!("(void){a}, (void){b}, 0"),
-        6 => format!("{a} < {b} || {a} > {b}"),
-        7 => format!("!__builtin_isunordered({a}, {b})"),
-        bits => format!("{a} {} {b}", ["==", ">", ">=", "<", "<="][usize::from(bits) - 1]),
+    let [less, equal, greater] =
+        [FloatPredicate::LESS, FloatPredicate::EQUAL, FloatPredicate::GREATER].map(|it| ordered.contains(it));
+    let test = match (less, equal, greater) {
+        (false, false, false) => format!("(void){a}, (void){b}, 0"),
+        (true, false, false) => format!("{a} < {b}"),
+        (true, true, false) => format!("{a} <= {b}"),
+        (false, true, false) => format!("{a} == {b}"),
+        (false, true, true) => format!("{a} >= {b}"),
+        (false, false, true) => format!("{a} > {b}"),
+        (true, false, true) => format!("{a} < {b} || {a} > {b}"),
+        (true, true, true) => format!("!__builtin_isunordered({a}, {b})"),
     };
     truth(if is_negated { format!("!({test})") } else { test })
 }
@@ -348,7 +358,8 @@ fn conversion(opcode: Opcode, ty: Type, a: &Expr) -> Expr {
         Opcode::Bitcast if ty.is_float() != a.ty.is_float() => {
             Expr::atom(format!("@cast({}, {}, {a})", variable_type(a.ty), variable_type(ty)), ty)
         }
-        _ => a.clone().resized(ty),
+        Opcode::Bitcast | Opcode::Trunc | Opcode::ZExt => a.clone().resized(ty),
+        _ => unreachable!("`{opcode}` is not a conversion"),
     }
 }
 

@@ -9,6 +9,7 @@ mod machine_op;
 mod pipeline;
 mod statements;
 mod variables;
+mod writer;
 
 use std::ops::Range;
 
@@ -32,27 +33,31 @@ impl Replacement {
 }
 
 /// The text of `file` with the replacements, which must be of different statements, none inside another.
-pub fn splice(file: &Outlined, mut replacements: Vec<Replacement>) -> String {
-    let (text, prefixed) = (&file.text, |code: &str| code.replace('@', &file.free_prefix));
+pub fn splice(file: &Outlined, mut replacements: Vec<Replacement>) -> Vec<u8> {
+    let text = &file.text[..];
+    let line_end = if text.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+    let new = |code: &str| code.replace('@', &file.free_prefix).replace('\n', line_end).into_bytes();
     replacements.sort_by_key(|replacement| replacement.range.start);
-    let (mut out, mut done) = (prefixed(include_str!("prelude.h")), 0);
+    let (mut out, mut done) = (new(include_str!("prelude.h")), 0);
     for Replacement { range, code } in replacements {
         let original = &text[range.clone()];
-        let before = &text[text[..range.start].rfind('\n').map_or(0, |end| end + 1)..range.start];
-        let first_line = if before.is_empty() {
-            original.lines().find(|line| !line.trim_start().starts_with('#'))
-        } else {
-            Some(before)
-        };
-        let indent = first_line.map_or("", |line| &line[..line.len() - line.trim_start().len()]);
-        let (opening, resumed) = if before.is_empty() { (indent, "") } else { ("", indent) };
-        out += &text[done..range.start];
-        out += &format!("{opening}{{ if (!MODSCHED_PIPELINED) {{\n{resumed}{original}\n{indent}}} else {{\n");
-        out.extend(
-            prefixed(&code).lines().map(|line| if line.is_empty() { "\n".into() } else { format!("{indent}{line}\n") }),
-        );
-        out += &format!("{indent}}} }}");
+        let before = text[..range.start].rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        // A statement that starts its line may start with pragmas.
+        let mut lines = original.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii_start().starts_with(b"#"));
+        let indent = indentation(if before.is_empty() { lines.next().unwrap_or_default() } else { before });
+        let (opening, resumed) = if before.is_empty() { (&*indent, "") } else { ("", &*indent) };
+        let code: String =
+            code.lines().flat_map(|line| [if line.is_empty() { "" } else { &indent }, line, "\n"]).collect();
+        out.extend(&text[done..range.start]);
+        out.extend(new(&format!("{opening}{{ if (!MODSCHED_PIPELINED) {{\n{resumed}")));
+        out.extend(original);
+        out.extend(new(&format!("\n{indent}}} else {{\n{code}{indent}}} }}")));
         done = range.end;
     }
-    out + &text[done..]
+    out.extend(&text[done..]);
+    out
+}
+
+fn indentation(line: &[u8]) -> String {
+    line.iter().map(|&byte| char::from(byte)).take_while(|c| matches!(c, ' ' | '\t')).collect()
 }

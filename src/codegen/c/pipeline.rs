@@ -7,9 +7,9 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::expression::Expr;
-use super::function::{Writer, label};
 use super::machine_op::{address, compute};
 use super::variables::stem;
+use super::writer::{Writer, label};
 use crate::codegen::Pipeline;
 use crate::ir::{Opcode, Type};
 use crate::loops::body::{InvariantId, InvariantKind};
@@ -31,12 +31,14 @@ pub(super) fn may_reenter(pipeline: &Pipeline) -> bool {
 /// Writes a pipeline, which falls through to the plain loop if its guard fails.
 pub(super) fn write(writer: &mut Writer, pipeline: &Pipeline) {
     let lowered = &pipeline.lowered;
-    let mut order: Vec<OpId> = live_ops(lowered);
+    let live = live_ops(lowered);
+    let mut order: Vec<OpId> = lowered.ops.indices().filter(|&op| live[op]).collect();
     order.sort_by_key(|&op| (pipeline.shape.cycle(op), std::cmp::Reverse(pipeline.shape.stage(op)), op));
     let mut code = PipelineWriter {
         writer,
         pipeline,
         lowered,
+        live,
         order,
         newest: IndexVec::new(),
         depths: index_vec![0; lowered.ops.len()],
@@ -50,7 +52,7 @@ pub(super) fn write(writer: &mut Writer, pipeline: &Pipeline) {
 }
 
 /// The ops on which a store, a check or a result of the loop depends.
-fn live_ops(lowered: &Lowered) -> Vec<OpId> {
+fn live_ops(lowered: &Lowered) -> IndexVec<OpId, bool> {
     let producer = |input: &Input| if let Source::Result { op, .. } = input.source { Some(op) } else { None };
     let effects =
         lowered.ops.indices().filter(|&op| matches!(lowered.ops[op].action, Action::Store(_) | Action::Check { .. }));
@@ -61,13 +63,14 @@ fn live_ops(lowered: &Lowered) -> Vec<OpId> {
             work.extend(lowered.ops[op].inputs.iter().filter_map(producer));
         }
     }
-    lowered.ops.indices().filter(|&op| live[op]).collect()
+    live
 }
 
 struct PipelineWriter<'w, 'a> {
     writer: &'w mut Writer<'a>,
     pipeline: &'w Pipeline,
     lowered: &'w Lowered,
+    live: IndexVec<OpId, bool>,
     /// The live ops in the order in which a pass runs them.
     order: Vec<OpId>,
     /// The iteration of each op's newest result. Iterations are numbered as if the kernel ran once.
@@ -122,7 +125,7 @@ impl PipelineWriter<'_, '_> {
                 self.pass(ramp + step);
             }
             let inputs: Vec<Expr> = finish.live_out.iter().map(|input| self.input(input, ramp)).collect();
-            let last = self.invariant(finish.passes).then_int(Opcode::Sub, 1);
+            let last = self.invariant(finish.passes).with_int(Opcode::Sub, 1);
             self.hand_over(&finish.exit, &inputs, Some(last));
             self.resume(&finish.exit);
         }
@@ -298,7 +301,7 @@ impl PipelineWriter<'_, '_> {
             }
         };
         if let Some((Access { form: AddressForm::PostIncrement, .. }, [pointer, step])) = addressing {
-            self.assign(pointer, &pointer.then(Opcode::Add, step));
+            self.assign(pointer, &pointer.with(Opcode::Add, step));
         }
         self.newest[id] = iteration;
     }
@@ -309,7 +312,9 @@ impl PipelineWriter<'_, '_> {
         // An op that reads its own older results must do so before they move.
         let reads_itself = self.lowered.ops[op].producers().any(|(_, producer, _)| producer == op);
         let staged = (depth > 1 && reads_itself).then(|| self.variable(&format!("next_{}", op.index()), newest.ty));
-        staged.iter().for_each(|staged| self.line(format!("{guard}{staged} = {}; {note}", value.text)));
+        if let Some(staged) = &staged {
+            self.line(format!("{guard}{staged} = {}; {note}", value.text));
+        }
         for age in (1..depth).rev() {
             let (older, newer) = (self.result(op, age), self.result(op, age - 1));
             self.assign(&older, &newer);
@@ -332,12 +337,12 @@ impl PipelineWriter<'_, '_> {
         // After the kernel, its counter stands one past its last pass.
         let iteration = lowered.finish.as_ref().map(|_| match pass - ramp {
             ..0 => Expr::int(Type::I64, (pass - stage).into()),
-            after => self.variable("pass", Type::I64).then_int(Opcode::Add, ((after - 1).max(0) - stage).into()),
+            after => self.variable("pass", Type::I64).with_int(Opcode::Add, ((after - 1).max(0) - stage).into()),
         });
         self.hand_over(exit, &inputs, iteration);
         let newest = self.newest.clone();
         for crate::codegen::Pending { op: pending, older, .. } in shape.drain(lowered, op) {
-            if pass - stage >= older as i64 && self.order.contains(&pending) {
+            if pass - stage >= older as i64 && self.live[pending] {
                 self.operation(pending, pass - stage - older as i64);
             }
         }
@@ -355,7 +360,7 @@ impl PipelineWriter<'_, '_> {
                 Output::Linear { start, step } => {
                     let (start, step) = (self.invariant(start), self.invariant(step));
                     let iteration = iteration.clone().expect("only a counted loop has linear values").resized(step.ty);
-                    start.then(Opcode::Add, &iteration.then(Opcode::Mul, &step))
+                    start.with(Opcode::Add, &iteration.with(Opcode::Mul, &step))
                 }
             };
             self.writer.set(value, &source.resized(self.writer.function[value].ty));

@@ -1,10 +1,11 @@
 //! A source file, and its innermost loops.
 
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3DefaultBuilder, xxh3_64};
 
 use super::files::InputFormat;
 use crate::frontend::{Source, c, llvm};
@@ -78,7 +79,7 @@ impl SourceFile {
             // The text is only for show; the preprocessor copes with comments that are not UTF-8.
             (text, source) = (read_text(path).unwrap_or_default(), c::read(path, &options.c)?);
             // The IR stands in for the headers and macros.
-            hash = xxh3_64(format!("{text}{:?}", source.module).as_bytes());
+            hash = Xxh3DefaultBuilder.hash_one((&text, &source.module));
         } else {
             text = read_text(path)?;
             (source, hash) = (llvm::parse(&text, path)?, xxh3_64(text.as_bytes()));

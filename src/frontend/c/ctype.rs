@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use crate::ir::{Layout, Type};
 
 /// The host's layout, which is the one that its headers describe.
@@ -16,6 +18,8 @@ bitflags::bitflags! {
         const RESTRICT = 4;
         /// Exempt from type-based aliasing: a member of a union, or marked `may_alias`.
         const MAY_ALIAS = 8;
+        /// The value of a bit-field wider than `int`. GCC computes with it at that width, and clang at its type's.
+        const WIDE_FIELD = 16;
     }
 }
 
@@ -83,6 +87,16 @@ impl PartialEq for Record {
 #[derive(Debug, Default)]
 pub(super) struct RecordBody {
     pub fields: Vec<Field>,
+    /// For each member, the index of its field, or of the anonymous one that holds it.
+    pub members: FxHashMap<String, usize>,
+    pub extent: Extent,
+    /// See [`CType::depth`].
+    pub depth: usize,
+}
+
+/// The room that an object takes, in bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Extent {
     pub size: u64,
     pub align: u64,
 }
@@ -103,10 +117,24 @@ pub(super) struct BitField {
     pub width: u32,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub(super) struct Signature {
     pub result: CType,
     pub params: Vec<CType>,
+    depth: usize,
+}
+
+impl Signature {
+    pub fn new(result: CType, params: Vec<CType>) -> Rc<Signature> {
+        let depth = 1 + params.iter().map(CType::depth).fold(result.depth(), usize::max);
+        Rc::new(Signature { result, params, depth })
+    }
+}
+
+impl PartialEq for Signature {
+    fn eq(&self, other: &Signature) -> bool {
+        std::ptr::eq(self, other) || self.result == other.result && self.params == other.params
+    }
 }
 
 impl From<Kind> for CType {
@@ -174,18 +202,29 @@ impl CType {
         }
     }
 
-    /// The size and alignment in bytes, or what keeps them from being constants.
-    pub fn layout(&self) -> Result<(u64, u64), &'static str> {
+    /// The size and alignment, or what keeps them from being constants.
+    pub fn extent(&self) -> Result<Extent, &'static str> {
         match &self.kind {
-            Kind::Void | Kind::Function(_) => Ok((1, 1)),
+            Kind::Void | Kind::Function(_) => Ok(Extent { size: 1, align: 1 }),
             Kind::Array(element, Length::Fixed(count)) => {
-                let (size, align) = element.layout()?;
-                Ok((size.checked_mul(*count).filter(|&size| size < 1 << 56).ok_or("an array this large")?, align))
+                let Extent { size, align } = element.extent()?;
+                let size = size.checked_mul(*count).filter(|&size| size < 1 << 56).ok_or("an array this large")?;
+                Ok(Extent { size, align })
             }
             Kind::Array(..) => Err("an array of unknown size"),
-            Kind::Record(record) => record.body().map(|body| (body.size, body.align)),
+            Kind::Record(record) => record.body().map(|body| body.extent),
             Kind::Unsupported(name) => Err(name),
-            _ => Ok((self.ir().bytes(), self.ir().bytes())),
+            _ => Ok(Extent { size: self.ir().bytes(), align: self.ir().bytes() }),
+        }
+    }
+
+    /// How many pointers, arrays, functions and structures it is built of, one around the other.
+    pub fn depth(&self) -> usize {
+        match &self.kind {
+            Kind::Pointer(inner) | Kind::Array(inner, _) => 1 + inner.depth(),
+            Kind::Function(signature) => signature.depth,
+            Kind::Record(record) => record.body().map_or(1, |body| body.depth),
+            _ => 0,
         }
     }
 
@@ -216,10 +255,13 @@ impl Record {
 
     /// The indices of the fields that lead to the member `name`, through anonymous ones.
     pub fn path_to(&self, name: &str) -> Option<Vec<usize>> {
-        self.body().ok()?.fields.iter().enumerate().find_map(|(index, field)| match (&field.name, &field.ty.kind) {
-            (Some(own), _) => (own == name).then(|| vec![index]),
-            (None, Kind::Record(inner)) => Some([vec![index], inner.path_to(name)?].concat()),
-            (None, _) => None,
-        })
+        let body = self.body().ok()?;
+        let index = *body.members.get(name)?;
+        match &body.fields[index] {
+            Field { name: None, ty: CType { kind: Kind::Record(inner), .. }, .. } => {
+                Some([vec![index], inner.path_to(name)?].concat())
+            }
+            _ => Some(vec![index]),
+        }
     }
 }

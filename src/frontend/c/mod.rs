@@ -3,60 +3,64 @@
 //! Types have the sizes that they have on the host, whose headers are the ones included.
 
 mod ctype;
+mod dialect;
 mod lower;
 mod nesting;
 mod outline;
 mod pragmas;
+mod preprocess;
+mod respell;
+mod snippet;
 mod syntax;
 mod text;
+mod tokens;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use lang_c::ast::TranslationUnit;
 
 use super::Source;
+use super::source::require_memory;
 use crate::input::InputError;
-pub use outline::{Effect, InnerLoop, Nest, Outlined, outline};
+pub use lower::Effect;
+pub use outline::{InnerLoop, Nest, Outlined, outline};
+pub use preprocess::Options;
+use preprocess::preprocess;
 use text::Text;
-
-/// Settings for the preprocessor.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Macros, each `NAME` or `NAME=VALUE`, as for `-D`.
-    pub defines: Vec<String>,
-    /// Folders to search for headers, as for `-I`.
-    pub include_dirs: Vec<PathBuf>,
-}
 
 /// Reads a C file. The preprocessor is `cc -E`.
 pub fn read(path: &Path, options: &Options) -> Result<Source, InputError> {
-    with_syntax(path, options, lower::lower)
+    with_syntax(&preprocessed(path, options)?, lower::lower)
 }
 
 /// Reads C that has been through the preprocessor. `path` is for messages.
 pub fn parse_preprocessed(code: &str, path: &Path) -> Result<Source, InputError> {
-    with_syntax_of(&Text::new(code.into(), path, String::new()), path, lower::lower)
+    with_syntax(&Text::new(code.into(), path, Vec::new()), lower::lower)
 }
 
-/// Parses a file and calls `then` with the faults of any functions left out, on a stack that is deep enough for its nesting.
+fn preprocessed(path: &Path, options: &Options) -> Result<Text, InputError> {
+    let flags = options.flags();
+    let mut code = preprocess(path, &flags)?;
+    if pragmas::may_name_a_macro(&code) {
+        // The preprocessor leaves pragmas as they are, so it is asked to list its macros too.
+        code = preprocess(path, &[&flags[..], &["-dD".into()]].concat())?;
+    }
+    require_memory(Text::bytes_needed(&code)).map_err(|message| InputError::in_file(path, message))?;
+    Ok(Text::new(code, path, flags))
+}
+
+/// Parses `text` and calls `then` with the faults of any functions left out, on a stack that is deep enough.
 fn with_syntax<T: Send>(
-    path: &Path,
-    options: &Options,
-    then: impl FnOnce(&Text, &TranslationUnit, Vec<InputError>) -> T + Send,
-) -> Result<T, InputError> {
-    with_syntax_of(&Text::preprocess(path, options)?, path, then)
-}
-
-fn with_syntax_of<T: Send>(
     text: &Text,
-    path: &Path,
     then: impl FnOnce(&Text, &TranslationUnit, Vec<InputError>) -> T + Send,
 ) -> Result<T, InputError> {
-    let stack = nesting::stack_needed(&text.code).map_err(|(offset, message)| text.error(offset, &message))?;
+    let needs = nesting::needs(text)?;
+    require_memory(needs.heap.saturating_add(needs.stack))
+        .map_err(|message| InputError::in_file(&text.path, message))?;
     let work = || syntax::parse(text).map(|(unit, errors)| then(text, &unit, errors));
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| InputError::in_file(path, error))?;
+        let thread = std::thread::Builder::new().stack_size(needs.stack).spawn_scoped(scope, work);
+        let thread = thread.map_err(|error| InputError::in_file(&text.path, error))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -1,6 +1,8 @@
-//! A bound on how deep a file's syntax nests, since parsing and lowering recurse.
+//! Bounds on the stack and the memory that a file takes, since parsing and lowering recurse.
 
-use logos::Logos;
+use super::text::Text;
+use super::tokens::{Token, tokens};
+use crate::input::InputError;
 
 /// The deepest nesting that is read, in tokens of constructs that are still open. `if (x) {` counts as three.
 const MAX_OPEN_TOKENS: usize = 100_000;
@@ -11,48 +13,89 @@ const BASE_STACK: usize = 4 << 20;
 const STACK_PER_TOKEN: usize = if cfg!(debug_assertions) { 12 << 10 } else { 4 << 10 };
 const STACK_PER_BRACKET: usize = 128 << 10;
 
-/// C text cut into words, literals and single characters. It need not have been preprocessed.
-#[derive(Logos)]
-#[logos(skip r"\s+")]
-#[logos(skip(r"(#|//)([^\n\\]|\\\r?\n|\\.)*", allow_greedy = true))]
-#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
-enum Token {
-    #[regex(r"[A-Za-z0-9_$]+")]
-    #[regex(r#""([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*'"#)]
-    Text,
+const HEAP_PER_TOKEN: usize = 500;
+/// The parser keeps a copy of an expression for each bracket around it.
+const HEAP_PER_TOKEN_AND_BRACKET: usize = 150;
+const HEAP_PER_BYTE: usize = 5;
+/// A string may initialize an array, an element at a time.
+const HEAP_PER_STRING_BYTE: usize = 150;
+
+/// What reading a file takes, in bytes.
+pub(super) struct Needs {
+    pub stack: usize,
+    pub heap: usize,
 }
 
-/// The tokens of `code` with their offsets, leaving out comments and directives.
-pub(super) fn tokens(code: &str) -> impl Iterator<Item = (usize, &str)> {
-    Token::lexer(code).spanned().map(|(_, span)| (span.start, code.get(span).unwrap_or_default()))
+/// The inside of a bracket, or of the file. Counts are of open tokens.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    /// The count at its opening bracket, to which the end of a statement goes back.
+    base: usize,
+    /// The count where its latest statement began, to which a comma goes back.
+    statement: usize,
+    /// Each `?` that waits for its `:`.
+    questions: usize,
+    /// Each `do` that waits for its `while`.
+    dos: usize,
 }
 
-/// The bytes of stack that are enough for `code`, or the offset at which it passes a limit.
-pub(super) fn stack_needed(code: &str) -> Result<usize, (usize, String)> {
-    // The tokens that were open outside each open bracket.
-    let mut outside = Vec::new();
-    let (mut open, mut brackets, mut needed) = (0, 0_usize, 0);
-    let mut tokens = tokens(code).peekable();
-    while let Some((offset, token)) = tokens.next() {
-        open += 1;
-        match token {
-            "(" | "[" | "{" => outside.push(open),
-            ")" | "]" | "}" => open = outside.pop().unwrap_or(0),
+#[derive(Default)]
+struct Nesting {
+    open: usize,
+    brackets: usize,
+    level: Level,
+    outer: Vec<Level>,
+}
+
+impl Nesting {
+    fn step(&mut self, token: Token, next: Token) {
+        self.open += 1;
+        match token.text {
+            "(" | "[" | "{" => {
+                let inner = Level { base: self.open, statement: self.open, ..Level::default() };
+                self.outer.push(std::mem::replace(&mut self.level, inner));
+                self.brackets += usize::from(token.text != "{");
+            }
+            ")" | "]" | "}" => {
+                self.open = self.level.base;
+                self.level = self.outer.pop().unwrap_or_default();
+                self.brackets = self.brackets.saturating_sub((token.text != "}").into());
+            }
+            "if" | "else" | "for" | "while" | "switch" | "do" => self.level.statement = self.open,
+            "?" => self.level.questions += 1,
+            ":" => self.level.questions = self.level.questions.saturating_sub(1),
+            "," if self.level.questions == 0 => self.open = self.level.statement,
             _ => {}
         }
-        brackets =
-            (brackets + usize::from(matches!(token, "(" | "["))).saturating_sub(matches!(token, ")" | "]").into());
-        let continues = tokens.peek().is_some_and(|&(_, next)| next == "else");
-        if matches!(token, ";" | "}" | ",") && !continues {
-            open = outside.last().copied().unwrap_or(0);
+        self.level.dos += usize::from(token.text == "do");
+        // An operator after a brace may go on from a compound literal.
+        if token.text == ";" || token.text == "}" && (next.is_word() || next.text == "{") {
+            match next.text {
+                "else" => {}
+                "while" if self.level.dos > 0 => self.level.dos -= 1,
+                _ => (self.open, self.level.statement) = (self.level.base, self.level.base),
+            }
         }
+    }
+}
+
+/// What is enough for `text`, unless it passes a limit.
+pub(super) fn needs(text: &Text) -> Result<Needs, InputError> {
+    let (mut nesting, mut needs) = (Nesting::default(), Needs { stack: 0, heap: text.code.len() * HEAP_PER_BYTE });
+    let mut tokens = tokens(&text.code).peekable();
+    while let Some(token) = tokens.next() {
+        nesting.step(token, tokens.peek().copied().unwrap_or_default());
+        let Nesting { open, brackets, .. } = nesting;
+        let refuse = |message: String| Err(text.error(token.offset, &message));
         if open > MAX_OPEN_TOKENS {
-            return Err((offset, format!("the code nests deeper than the limit of {MAX_OPEN_TOKENS} open tokens")));
+            return refuse(format!("the code nests deeper than the limit of {MAX_OPEN_TOKENS} open tokens"));
         }
         if brackets > MAX_OPEN_BRACKETS {
-            return Err((offset, format!("brackets nest deeper than the limit of {MAX_OPEN_BRACKETS}")));
+            return refuse(format!("brackets nest deeper than the limit of {MAX_OPEN_BRACKETS}"));
         }
-        needed = needed.max(open * STACK_PER_TOKEN + brackets * STACK_PER_BRACKET);
+        needs.stack = needs.stack.max(open * STACK_PER_TOKEN + brackets * STACK_PER_BRACKET);
+        let string = if token.text.starts_with('"') { token.text.len() * HEAP_PER_STRING_BYTE } else { 0 };
+        needs.heap = needs.heap.saturating_add(HEAP_PER_TOKEN + brackets * HEAP_PER_TOKEN_AND_BRACKET + string);
     }
-    Ok(BASE_STACK + needed)
+    Ok(Needs { stack: BASE_STACK + needs.stack, ..needs })
 }

@@ -1,79 +1,56 @@
 //! Preprocessed text, and the way back from it to the user's files and lines.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use indexmap::IndexMap;
 
-use super::{Options, nesting};
-use crate::input::{InputError, read_text};
-
-/// Spells the extensions that the parser lacks in terms that it has.
-const SPELLINGS: [&str; 5] = [
-    "-D__int128=long __attribute__((mode(TI)))",
-    "-D__int128_t=__int128",
-    "-D__uint128_t=unsigned __int128",
-    "-D__thread=_Thread_local",
-    "-Dasm=__asm__",
-];
-
-/// A file that the preprocessor read.
-pub(super) struct File {
-    pub name: String,
-    pub is_system_header: bool,
-}
+use super::respell::{Insertions, respell};
+use crate::input::InputError;
 
 /// Where a line of preprocessed text came from.
 #[derive(Clone, Copy)]
 pub(super) struct Line {
     /// Its offset in the preprocessed text.
     pub start: usize,
-    /// An index into [`Text::files`], of which the first is the input itself.
-    pub file: usize,
+    /// An index into [`Text::files`].
+    file: usize,
     pub number: u32,
+}
+
+impl Line {
+    /// Whether it is from the input itself, and not from a header.
+    pub fn is_in_input(self) -> bool {
+        self.file == 0
+    }
 }
 
 /// The output of the preprocessor.
 pub(super) struct Text {
+    /// As the parser is given it. All offsets are into this.
     pub code: String,
-    pub files: Vec<File>,
+    /// As the preprocessor wrote it.
+    pub original: String,
+    /// How `original` was moved along to give `code`.
+    pub insertions: Insertions,
+    /// The name of each file that was read, the input first, and whether it is a system header.
+    files: IndexMap<String, bool>,
     pub lines: Vec<Line>,
-    path: PathBuf,
-    /// The user's flags, quoted for a shell.
-    flags: String,
+    pub path: PathBuf,
+    /// The user's flags for the preprocessor.
+    pub flags: Vec<String>,
 }
 
 impl Text {
-    pub fn preprocess(path: &Path, options: &Options) -> Result<Text, InputError> {
-        let defines = options.defines.iter().map(|define| format!("-D{define}"));
-        let flags: Vec<String> =
-            defines.chain(options.include_dirs.iter().map(|dir| format!("-I{}", dir.display()))).collect();
-        std::fs::metadata(path).map_err(|error| InputError::in_file(path, error))?;
-        let output = Command::new("cc")
-            .args(["-E", "-std=gnu11", "-w", "-x", "c"])
-            .args(SPELLINGS)
-            .args(&flags)
-            // The dot keeps a name that starts with a dash from being taken as an option.
-            .arg(Path::new(".").join(path))
-            .env("LC_ALL", "C")
-            .output()
-            .map_err(|error| InputError::in_file(path, format!("cannot run the C preprocessor `cc`: {error}")))?;
-        if !output.status.success() {
-            return Err(preprocessor_error(path, &String::from_utf8_lossy(&output.stderr)));
-        }
-        if output.stdout.len() as u64 > crate::input::MAX_TEXT_BYTES {
-            return Err(InputError::in_file(path, "the preprocessed text is longer than the limit on a file's size"));
-        }
-        let flags = flags.iter().map(|flag| format!("{} ", quoted(flag))).collect();
-        Ok(Text::new(String::from_utf8_lossy(&output.stdout).into_owned(), path, flags))
+    /// About how much memory it takes to make one of `original`, whose every byte may be a bracket or end a line.
+    pub fn bytes_needed(original: &str) -> usize {
+        let items = original.bytes().filter(|byte| b"\n([{".contains(byte)).count();
+        2 * original.len() + 4 * size_of::<Line>() * items
     }
 
-    pub fn new(code: String, path: &Path, flags: String) -> Text {
-        let (mut files, lines) = follow_line_markers(&code);
-        if files.is_empty() {
-            files.push(File { name: path.display().to_string(), is_system_header: false });
-        }
-        Text { code, files, lines, path: path.into(), flags }
+    pub fn new(original: String, path: &Path, flags: Vec<String>) -> Text {
+        let (code, insertions) = respell(&original);
+        let (files, lines) = follow_line_markers(&code);
+        Text { code, original, insertions, files, lines, path: path.into(), flags }
     }
 
     /// The index in [`Text::lines`] of the line that holds `offset`.
@@ -90,62 +67,27 @@ impl Text {
         &self.code[self.lines[index].start..self.lines.get(index + 1).map_or(self.code.len(), |line| line.start)]
     }
 
-    fn path_of(&self, line: Line) -> &Path {
-        if line.file == 0 { &self.path } else { Path::new(&self.files[line.file].name) }
+    /// The name of the header that `line` is from, unless it is from the input.
+    pub fn header_of(&self, line: Line) -> Option<&str> {
+        self.files.get_index(line.file).filter(|_| !line.is_in_input()).map(|(name, _)| name.as_str())
+    }
+
+    pub fn is_in_system_header(&self, line: Line) -> bool {
+        self.files.get_index(line.file).is_some_and(|(_, &is_system)| is_system)
+    }
+
+    pub fn path_of(&self, line: Line) -> &Path {
+        self.header_of(line).map_or(&self.path, Path::new)
     }
 
     pub fn error(&self, offset: usize, message: &str) -> InputError {
         let line = self.line_at(offset);
         InputError::at_line(self.path_of(line), line.number, message)
     }
-
-    /// The user's line that holds `offset`, under `title`; with `suggest_clang`, also the way round through LLVM IR.
-    pub fn snippet(&self, offset: usize, title: &str, suggest_clang: bool) -> String {
-        let line = self.line_at(offset);
-        let file = read_text(self.path_of(line)).unwrap_or_default();
-        let written = file.lines().nth((line.number as usize).saturating_sub(1));
-        let written = written.unwrap_or_else(|| self.line_text(self.line_index(offset))).trim_end();
-        // Macros move columns, so the mark goes on the same token if it is there, and otherwise on the whole line.
-        let token = nesting::tokens(&self.code[offset..]).next().map_or("", |(_, token)| token);
-        let earlier = nesting::tokens(&self.code[line.start..offset]).filter(|&(_, other)| other == token).count();
-        let found = nesting::tokens(written).filter(|&(_, other)| other == token).nth(earlier);
-        let span =
-            found.map_or(written.len() - written.trim_start().len()..written.len(), |(at, _)| at..at + token.len());
-        let name = self.path_of(line).display().to_string();
-        let snippet = Snippet::source(written).line_start(line.number as usize).path(&name);
-        let mut group = Group::with_title(Level::NOTE.primary_title(title))
-            .element(snippet.annotation(AnnotationKind::Primary.span(span)));
-        if suggest_clang {
-            let path = quoted(&self.path.display().to_string());
-            let command = format!(
-                "clang -O2 -g -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -S -emit-llvm {}{path}",
-                self.flags
-            );
-            group = group.element(Level::HELP.message(format!("make a .ll file and read that instead: {command}")));
-        }
-        Renderer::plain().render(&[group])
-    }
 }
 
-fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_=./+:,".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-/// The first `file:line:column: error: message` that the preprocessor printed.
-fn preprocessor_error(path: &Path, output: &str) -> InputError {
-    let located = output.lines().find_map(|line| {
-        let (place, message) = line.split_once(": fatal error: ").or_else(|| line.split_once(": error: "))?;
-        let (file, numbers) = place.split_once(':')?;
-        let number = numbers.split(':').next()?.parse().ok()?;
-        Some(InputError::at_line(file.strip_prefix("./").unwrap_or(file), number, message))
-    });
-    located.unwrap_or_else(|| InputError::in_file(path, format!("the C preprocessor failed: {}", output.trim())))
-}
-
-fn follow_line_markers(code: &str) -> (Vec<File>, Vec<Line>) {
-    let mut files: Vec<File> = Vec::new();
-    let mut lines = Vec::new();
+fn follow_line_markers(code: &str) -> (IndexMap<String, bool>, Vec<Line>) {
+    let (mut files, mut lines) = (IndexMap::new(), Vec::new());
     let mut next = Line { start: 0, file: 0, number: 1 };
     for text in code.split_inclusive('\n') {
         lines.push(next);
@@ -154,12 +96,9 @@ fn follow_line_markers(code: &str) -> (Vec<File>, Vec<Line>) {
         if let Some((number, rest)) = marker
             && let (Ok(number), Some((name, flags))) = (number.parse(), rest.rsplit_once('"'))
         {
-            let name = name.strip_prefix("./").unwrap_or(name);
-            next.number = number;
-            next.file = files.iter().position(|file| file.name == name).unwrap_or_else(|| {
-                files.push(File { name: name.into(), is_system_header: flags.contains('3') });
-                files.len() - 1
-            });
+            let file = files.entry(name.strip_prefix("./").unwrap_or(name).to_string());
+            (next.number, next.file) = (number, file.index());
+            file.or_insert(flags.contains('3'));
         }
     }
     lines.push(next);

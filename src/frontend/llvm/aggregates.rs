@@ -2,7 +2,7 @@
 //!
 //! A part that is taken from an aggregate built in plain sight is used directly, so the packing is usually dead.
 
-use super::function::Reader;
+use super::reader::Reader;
 use super::tokens::Cursor;
 use super::types::{Shape, Ty};
 use super::{Parsed, invalid, unsupported};

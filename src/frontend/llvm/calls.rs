@@ -2,20 +2,22 @@
 
 use smallvec::SmallVec;
 
-use super::function::{Reader, skip_to_type};
 use super::instructions::flags;
 use super::operands::starts_operand;
+use super::reader::Reader;
 use super::tokens::{Cursor, Kind};
+use super::types::skip_to_type;
 use super::{Parsed, readable_name, unsupported};
-use crate::ir::{Callee, Inst, Op, Type, ValueId};
+use crate::ir::{BulkOp, Callee, Type, ValueId};
 
 /// The families of intrinsics that have no effect on what a program computes.
-const MARKERS: [&str; 10] = [
+const MARKERS: [&str; 11] = [
     "llvm.lifetime.",
     "llvm.dbg.",
     "llvm.assume",
     "llvm.experimental.noalias.",
-    "llvm.stack",
+    "llvm.stacksave",
+    "llvm.stackrestore",
     "llvm.prefetch",
     "llvm.invariant.",
     "llvm.sideeffect",
@@ -35,7 +37,10 @@ impl<'a> Reader<'_, 'a> {
         let callee = cursor.take();
         let name = match callee.kind {
             Kind::Global => callee.name(),
-            Kind::Local => "(a function pointer)",
+            Kind::Local => {
+                let args = self.arguments(cursor)?.0;
+                return Ok(Some(self.code.call(Callee::Opaque("(a function pointer)".into()), ty.ir, &args)));
+            }
             _ if callee.text == "asm" => return unsupported("inline assembly"),
             _ => return unsupported("a call through a constant expression"),
         };
@@ -51,12 +56,15 @@ impl<'a> Reader<'_, 'a> {
             (None, None) if matches!(name, "abs" | "labs" | "llabs") && args.len() == 1 => {
                 return self.intrinsic("abs", &ty, &args, flags);
             }
+            (None, None) if let (Some(op), Ok(args)) = (BulkOp::named(name), args[..].try_into()) => {
+                return self.bulk_memory(op, args).map(|()| Some(args[0]));
+            }
             (None, None) => match self.math(name, ty.ir, &args, flags) {
                 Some(result) => return Ok(Some(result)),
                 None => Callee::External(readable_name(name).into()),
             },
         };
-        Ok(Some(self.code.push(Inst::new(Op::Call(callee), ty.ir, &args))))
+        Ok(Some(self.code.call(callee, ty.ir, &args)))
     }
 
     /// The arguments, and whether one is a pointer to a structure that the callee gets a copy of.

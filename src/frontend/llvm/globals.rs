@@ -9,10 +9,12 @@ use super::operands::literal;
 use super::tokens::{self, Cursor, Kind};
 use super::types::{MAX_DEPTH, Shape, Ty, Types};
 use super::{Parsed, readable_name, unsupported};
+use crate::frontend::source::Images;
 use crate::ir::{Datum, Global, GlobalId, Layout, Relocation};
 
-/// The furthest into a global that an initializer may reach.
-const MAX_INITIALIZER_BYTES: u64 = 1 << 26;
+/// The words that say that a global's first contents may not be the ones given here.
+const SET_ELSEWHERE: [&str; 7] =
+    ["external", "extern_weak", "weak", "linkonce", "common", "appending", "externally_initialized"];
 
 /// The names of the globals that have been referred to, in the order of their ids.
 #[derive(Default)]
@@ -21,7 +23,10 @@ pub(super) struct Globals<'a>(IndexSet<&'a str, FxBuildHasher>);
 impl<'a> Globals<'a> {
     /// The global called `name`. An alias is not an object of its own, so it has no id.
     pub fn id(&mut self, name: &'a str, index: &Index) -> Parsed<GlobalId> {
-        let kind = |text: &&str| text.split_ascii_whitespace().take(8).any(|word| matches!(word, "alias" | "ifunc"));
+        let kind = |text: &&str| {
+            let mut words = text.split_ascii_whitespace().take_while(|&word| !matches!(word, "global" | "constant"));
+            words.any(|word| matches!(word, "alias" | "ifunc"))
+        };
         if !self.0.contains(name) && index.globals.get(name).is_some_and(kind) {
             return unsupported(format!("the alias `@{name}`"));
         }
@@ -29,11 +34,11 @@ impl<'a> Globals<'a> {
     }
 
     pub fn finish(&mut self, index: &'a Index<'a>, types: &mut Types<'a>) -> IndexVec<GlobalId, Global> {
-        let mut globals = IndexVec::new();
+        let (mut globals, images) = (IndexVec::new(), &mut Images::default());
         while let Some(&name) = self.0.get_index(globals.len()) {
             let global = Global { name: readable_name(name), ..Global::default() };
             let mut reader =
-                Reader { index, types, globals: self, layout: index.layout.basics, global, bytes: Vec::new() };
+                Reader { index, types, globals: self, images, layout: index.layout.basics, global, bytes: Vec::new() };
             // What cannot be read stays unknown, as it is for a global from another file.
             if reader.definition(index.globals.get(name).unwrap_or(&"")).is_err() {
                 reader.global.relocations.clear();
@@ -48,6 +53,7 @@ struct Reader<'r, 'a> {
     index: &'a Index<'a>,
     types: &'r mut Types<'a>,
     globals: &'r mut Globals<'a>,
+    images: &'r mut Images,
     layout: Layout,
     global: Global,
     bytes: Vec<u8>,
@@ -58,12 +64,13 @@ impl<'a> Reader<'_, 'a> {
         let tokens = tokens::statement(text);
         let keyword = tokens.iter().position(|token| matches!(token.text, "global" | "constant"));
         let Some(keyword) = keyword else { return unsupported("a function's address") };
-        let is_elsewhere =
-            tokens[..keyword].iter().any(|token| matches!(token.text, "external" | "extern_weak" | "weak"));
+        let has = |word: &str| tokens[..keyword].iter().any(|token| token.text == word);
+        let is_elsewhere = SET_ELSEWHERE.into_iter().any(has);
         let mut cursor = Cursor(&tokens[keyword + 1..]);
         let ty = self.types.parse(&mut cursor)?;
         self.global.constant = tokens[keyword].text == "constant";
-        self.global.size = ty.size.filter(|&size| size > 0 || !is_elsewhere);
+        // A weak reference may be null.
+        self.global.size = ty.size.filter(|&size| (size > 0 || !is_elsewhere) && !has("extern_weak"));
         if !is_elsewhere {
             self.constant(&mut cursor, &ty, 0, 0)?;
             self.global.initializer = Some(std::mem::take(&mut self.bytes));
@@ -109,12 +116,10 @@ impl<'a> Reader<'_, 'a> {
 
     /// The `count` bytes at `offset` in the initializer.
     fn place(&mut self, offset: u64, count: u64) -> Parsed<&mut [u8]> {
-        let end = offset.saturating_add(count);
-        if end > self.global.size.unwrap_or(0).min(MAX_INITIALIZER_BYTES) {
-            return unsupported("an initializer this large");
+        if offset.saturating_add(count) > self.global.size.unwrap_or(0) {
+            return unsupported("an initializer that is larger than its type");
         }
-        self.bytes.resize(self.bytes.len().max(end as usize), 0);
-        Ok(&mut self.bytes[offset as usize..end as usize])
+        self.images.place(&mut self.bytes, offset, count)
     }
 }
 

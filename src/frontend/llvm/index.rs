@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::BadLine;
 use super::layout::DataLayout;
 use super::tokens::{self, Kind};
 use crate::ir::FunctionId;
@@ -30,10 +31,9 @@ pub(super) struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    /// Indexes `text`, or gives the line and description of what is not LLVM IR.
-    pub fn new(text: &'a str) -> Result<Index<'a>, (u32, String)> {
+    pub fn new(text: &'a str) -> Result<Index<'a>, BadLine> {
         if !text.contains('\n') && text.trim_ascii_end().contains('\r') {
-            return Err((1, "lines end in a bare carriage return; save the file with LF or CRLF".into()));
+            return Err(BadLine::new(1, "lines end in a bare carriage return; save the file with LF or CRLF"));
         }
         let mut index = Index::default();
         let mut lines = text.split_inclusive('\n').zip(1..);
@@ -42,16 +42,18 @@ impl<'a> Index<'a> {
             let start = offset;
             offset += raw.len();
             let line = raw.trim_ascii();
-            if !line.starts_with("define ") {
-                index.definition(line).map_err(|message| (number, message))?;
+            if !line.strip_prefix("define").is_some_and(|rest| rest.starts_with([' ', '\t'])) {
+                index.definition(line).map_err(|message| BadLine::new(number, message))?;
                 continue;
             }
             let end = lines.by_ref().find_map(|(raw, _)| {
                 offset += raw.len();
                 raw.trim_ascii_start().starts_with('}').then_some(offset - raw.len())
             });
-            let end = end.ok_or((number, "this function has no line with its closing brace".into()))?;
-            index.function(&text[start..end], number).ok_or((number, "this function has no name".into()))?;
+            let end = end.ok_or_else(|| BadLine::new(number, "this function has no line with its closing brace"))?;
+            index
+                .function(&text[start..end], number)
+                .ok_or_else(|| BadLine::new(number, "this function has no name"))?;
         }
         Ok(index)
     }
@@ -72,7 +74,7 @@ impl<'a> Index<'a> {
             Some(b'%') => &mut self.types,
             Some(b'@') => &mut self.globals,
             Some(b'!') => &mut self.metadata,
-            Some(_) if line.starts_with("target datalayout") => {
+            Some(_) if line.split_ascii_whitespace().nth(1).is_some_and(|word| word.starts_with("datalayout")) => {
                 self.layout =
                     line.split('"').nth(1).and_then(DataLayout::parse).ok_or("this data layout cannot be read")?;
                 return Ok(());

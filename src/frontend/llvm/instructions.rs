@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::function::Reader;
+use super::reader::Reader;
 use super::tokens::{Cursor, Kind};
 use super::types::{Shape, Ty, starts_type};
 use super::{Parsed, invalid, unsupported};
@@ -71,12 +71,12 @@ fn simple_opcode(name: &str) -> Option<Opcode> {
 }
 
 fn comparison(name: &str, cursor: &mut Cursor) -> Parsed<Opcode> {
-    use IntPredicate::*;
     let word = cursor.peek().text;
     let found = if name == "icmp" {
-        let position =
-            ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"].iter().position(|&own| own == word);
-        position.map(|index| Opcode::ICmp([Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge][index]))
+        IntPredicate::SPELLINGS
+            .into_iter()
+            .find(|&(_, own, _)| own == word)
+            .map(|(predicate, ..)| Opcode::ICmp(predicate))
     } else {
         let position = FloatPredicate::NAMES.iter().position(|&own| own == word);
         position.map(|bits| Opcode::FCmp(FloatPredicate::from_bits_truncate(bits as u8)))
@@ -104,10 +104,8 @@ impl<'a> Reader<'_, 'a> {
             "br" | "ret" | "switch" | "unreachable" | "resume" | "invoke" => self.terminator(name, &mut rest),
             "extractvalue" | "insertvalue" => self.aggregate(name, &mut rest).map(Some),
             "freeze" => {
-                // A frozen value is not poison, whatever its operand promised.
-                let value = self.typed(&mut rest)?.1;
-                self.code.function[value].flags = Flags::empty();
-                Ok(Some(value))
+                let (ty, value) = self.typed(&mut rest)?;
+                self.checked(Opcode::Bitcast, modelled(name, &ty)?, &[value], Flags::FROZEN).map(Some)
             }
             _ => {
                 let value = self.computation(cursor)?;
@@ -189,6 +187,9 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn element_pointer(&mut self, flags: Flags, cursor: &mut Cursor<'_, 'a>) -> Parsed<ValueId> {
+        if self.context.index.layout.has_narrow_indices {
+            return unsupported("`getelementptr` with indices narrower than pointers");
+        }
         let source = self.context.types.parse(cursor)?;
         let (pointer, mut address) = self.next_typed(cursor)?;
         let (pointer, offset) = (modelled("getelementptr", &pointer)?, self.code.layout.offset());
@@ -197,7 +198,7 @@ impl<'a> Reader<'_, 'a> {
         while cursor.peek().kind == Kind::Comma {
             let index = self.next_typed(cursor)?.1;
             let index_type = self.code.type_of(index);
-            if pointer.is_vector() || index_type.is_vector() || !index_type.is_int() {
+            if pointer.is_vector() || !index_type.is_scalar_int() {
                 return unsupported("`getelementptr` on vectors");
             }
             let (element, bytes) = match inside.map(|ty| &ty.shape) {
@@ -243,10 +244,12 @@ impl<'a> Reader<'_, 'a> {
         if modelled(name, &ty)?.is_vector() && !ty.ir.bits().is_multiple_of(8) || ty.is_aggregate() {
             return unsupported(format!("`{name}` on {}", ty.describe()));
         }
-        Ok(self.code.push(match stored {
+        let value = self.code.push(match stored {
             Some(value) => Inst::new(Op::Store(access), Type::VOID, &[address, value]),
             None => Inst::new(Op::Load(access), ty.ir, &[address]),
-        }))
+        });
+        self.access_groups.extend(self.attached.access_groups.map(|node| (value, node)));
+        Ok(value)
     }
 
     fn phi(&mut self, cursor: &mut Cursor<'_, 'a>) -> Parsed<ValueId> {
@@ -273,9 +276,7 @@ impl<'a> Reader<'_, 'a> {
             Some(&next) if starts_type(next) => self.next_typed(cursor)?.1,
             _ => self.code.function.int(Type::I32, 1),
         };
-        if self.code.type_of(count) != Type::int(self.code.type_of(count).bits())
-            || cursor.0.iter().any(|token| token.text == "addrspace")
-        {
+        if !self.code.type_of(count).is_scalar_int() || cursor.0.iter().any(|token| token.text == "addrspace") {
             return unsupported("this `alloca`");
         }
         let count = self.code.resize(count, self.code.layout.offset(), Opcode::ZExt);

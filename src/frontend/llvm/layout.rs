@@ -12,6 +12,8 @@ pub(super) struct DataLayout {
     /// Alignments by kind (`i`, `f` or `v`) and size.
     alignments: BTreeMap<(char, u64), u64>,
     pub aggregate_align: u64,
+    /// Whether some pointer of the usual width has bits that indexing leaves alone.
+    pub has_narrow_indices: bool,
 }
 
 impl Default for DataLayout {
@@ -21,13 +23,14 @@ impl Default for DataLayout {
             pointers: [(0, (64, 8))].into(),
             alignments: [(('i', 8), 1), (('i', 16), 2), (('i', 32), 4), (('i', 64), 4)].into(),
             aggregate_align: 1,
+            has_narrow_indices: false,
         }
     }
 }
 
 impl DataLayout {
     pub fn parse(text: &str) -> Option<DataLayout> {
-        let mut layout = DataLayout::default();
+        let (mut layout, mut narrowly_indexed) = (DataLayout::default(), Vec::new());
         for item in text.split('-').filter(|item| !item.is_empty()) {
             let mut characters = item.chars();
             let kind = characters.next()?;
@@ -37,14 +40,20 @@ impl DataLayout {
             let bytes = |bits: u32| u64::from(bits / 8).max(1);
             match kind {
                 'e' | 'E' => layout.basics.big_endian = kind == 'E',
-                'p' => layout.pointers.extend([(next()?, (next()?, bytes(next()?)))]),
+                'p' => {
+                    let (space, bits, align, _preferred, index_bits) = (next()?, next()?, next()?, next(), next());
+                    layout.pointers.insert(space, (bits, bytes(align)));
+                    narrowly_indexed.extend(index_bits.filter(|&index| index != bits).map(|_| bits));
+                }
+
                 'i' | 'f' | 'v' => layout.alignments.extend([((kind, next()?.into()), bytes(next()?))]),
                 'a' => layout.aggregate_align = next().and_then(|_| next()).map(bytes)?,
                 _ => {}
             }
         }
-        layout.basics.pointer_bits = layout.pointer(0).0;
-        (8..=64).contains(&layout.basics.pointer_bits).then_some(layout)
+        let bits = layout.pointer(0).0;
+        (layout.basics.pointer_bits, layout.has_narrow_indices) = (bits, narrowly_indexed.contains(&bits));
+        ((8..=64).contains(&bits) && bits.is_multiple_of(8)).then_some(layout)
     }
 
     /// The size and alignment of a pointer into an address space.

@@ -17,6 +17,7 @@ pub(super) struct Attachments<'a> {
     pub tbaa: Option<&'a str>,
     pub weights: Option<&'a str>,
     pub loop_id: Option<&'a str>,
+    pub access_groups: Option<&'a str>,
     pub unpredictable: bool,
 }
 
@@ -32,6 +33,7 @@ impl<'a> Attachments<'a> {
                 "!tbaa" => found.tbaa = Some(node.name()),
                 "!prof" => found.weights = Some(node.name()),
                 "!llvm.loop" => found.loop_id = Some(node.name()),
+                "!llvm.access.group" => found.access_groups = Some(node.name()),
                 "!unpredictable" => found.unpredictable = true,
                 _ => {}
             }
@@ -44,15 +46,23 @@ impl<'a> Attachments<'a> {
 pub(super) struct Metadata<'a> {
     index: &'a Index<'a>,
     pub tag_parents: IndexVec<TypeTag, Option<TypeTag>>,
-    /// The tag of each access node and each type node that has been read.
+    /// The tag of each access node that has been read.
     tags: FxHashMap<&'a str, Option<TypeTag>>,
+    /// The tag of each type, by name and parent. To LLVM, nodes with the same contents are one node.
+    types: FxHashMap<(&'a str, Option<TypeTag>), TypeTag>,
     /// The line of each location that has been read.
     lines: FxHashMap<&'a str, u32>,
 }
 
 impl<'a> Metadata<'a> {
     pub fn new(index: &'a Index<'a>) -> Metadata<'a> {
-        Metadata { index, tag_parents: IndexVec::new(), tags: FxHashMap::default(), lines: FxHashMap::default() }
+        Metadata {
+            index,
+            tag_parents: IndexVec::new(),
+            tags: FxHashMap::default(),
+            types: FxHashMap::default(),
+            lines: FxHashMap::default(),
+        }
     }
 
     /// The references, strings and numbers in a node `!{...}`.
@@ -102,20 +112,17 @@ impl<'a> Metadata<'a> {
 
     /// The tag for a type node `!{name, parent, offset}`.
     fn type_tag(&mut self, node: &'a str, depth: u32) -> Option<TypeTag> {
-        if let Some(&tag) = self.tags.get(node) {
-            return tag;
-        }
-        let parent = match self.operands(node)[..] {
-            [Token { kind: Kind::String, .. }] => None,
-            [Token { kind: Kind::String, .. }, parent] | [Token { kind: Kind::String, .. }, parent, _]
+        let key = match self.operands(node)[..] {
+            [name @ Token { kind: Kind::String, .. }] => (name.text, None),
+            [name @ Token { kind: Kind::String, .. }, parent]
+            | [name @ Token { kind: Kind::String, .. }, parent, _]
                 if depth < MAX_DEPTH =>
             {
-                Some(self.type_tag(parent.name(), depth + 1)?)
+                (name.text, Some(self.type_tag(parent.name(), depth + 1)?))
             }
             _ => return None,
         };
-        let tag = self.tag_parents.push(parent);
-        *self.tags.entry(node).or_insert(Some(tag))
+        Some(*self.types.entry(key).or_insert_with(|| self.tag_parents.push(key.1)))
     }
 
     /// The weight of each successor of a branch, or of each arm of a select.
@@ -130,6 +137,20 @@ impl<'a> Metadata<'a> {
             .collect()
     }
 
+    /// The groups that an access is in. A node with no operands is a group, and any other a list of them.
+    pub fn access_groups(&self, node: &'a str) -> Vec<&'a str> {
+        let listed: Vec<_> = self.operands(node).iter().map(|group| group.name()).collect();
+        if listed.is_empty() { vec![node] } else { listed }
+    }
+
+    /// The access groups in which a loop's node says that nothing depends on another iteration.
+    pub fn parallel_groups(&self, node: &str) -> Vec<&'a str> {
+        let properties = self.operands(node).into_iter().skip(1).map(|property| self.operands(property.name()));
+        let lists =
+            properties.filter(|list| list.first().is_some_and(|name| name.name() == "llvm.loop.parallel_accesses"));
+        lists.flat_map(|list| list.into_iter().skip(1).map(Token::name)).collect()
+    }
+
     /// What a loop's node says. The line is 0 unless it has a location in `file`.
     pub fn source_loop(&mut self, node: &str, file: Option<&str>) -> SourceLoop {
         let mut found = SourceLoop::default();
@@ -140,12 +161,9 @@ impl<'a> Metadata<'a> {
             let operands = self.operands(property);
             let Some(name) = operands.first().and_then(|name| name.name().strip_prefix("llvm.loop.")) else { continue };
             let count = operands.get(1).and_then(|count| count.text.parse().ok()).filter(|&count: &u32| count > 0);
-            let factor = |setting: &str| match (setting, count) {
-                ("disable", _) | ("count", Some(1)) => Some(FactorHint::Disable),
-                ("enable", _) => Some(FactorHint::Enable),
-                ("full", _) => Some(FactorHint::Full),
-                ("count", count) => count.map(FactorHint::Count),
-                _ => None,
+            let factor = |setting: &str| match setting {
+                "count" => count.map(FactorHint::from_count),
+                _ => FactorHint::from_word(setting),
             };
             match name.split_once('.') {
                 Some(("unroll", setting)) => found.hints.unroll = factor(setting).or(found.hints.unroll),

@@ -11,8 +11,11 @@ mod index;
 mod instructions;
 mod intrinsics;
 mod layout;
+mod loops;
+mod memory;
 mod metadata;
 mod operands;
+mod reader;
 mod terminators;
 mod tokens;
 mod types;
@@ -20,38 +23,27 @@ mod types;
 use std::path::Path;
 
 use super::Source;
+use super::source::{Fault, invalid, require_memory, unreadable_function, unsupported};
 use crate::input::{InputError, read_text};
-use crate::ir::{Function, Module, Terminator, Type, passes};
+use crate::ir::{Module, passes};
 use globals::Globals;
 use index::Index;
 use metadata::Metadata;
+use reader::Context;
 use types::Types;
-
-/// Why a statement cannot be read.
-#[derive(Debug)]
-enum Fault {
-    /// It is IR that is not modelled, by name. Only the loops that hold it are lost.
-    Unsupported(String),
-    /// It is not IR. Its function is lost.
-    Invalid(String),
-}
 
 type Parsed<T> = Result<T, Fault>;
 
-fn unsupported<T>(what: impl Into<String>) -> Parsed<T> {
-    Err(Fault::Unsupported(what.into()))
+/// A line that is not LLVM IR.
+struct BadLine {
+    number: u32,
+    message: String,
 }
 
-fn invalid<T>(message: impl Into<String>) -> Parsed<T> {
-    Err(Fault::Invalid(message.into()))
-}
-
-/// What the functions of a file share. Types, globals and metadata are each read when first used.
-struct Context<'a> {
-    index: &'a Index<'a>,
-    types: Types<'a>,
-    globals: Globals<'a>,
-    metadata: Metadata<'a>,
+impl BadLine {
+    fn new(number: u32, message: impl Into<String>) -> BadLine {
+        BadLine { number, message: message.into() }
+    }
 }
 
 /// Reads a `.ll` file.
@@ -61,7 +53,9 @@ pub fn read(path: &Path) -> Result<Source, InputError> {
 
 /// Reads the text of a `.ll` file. `path` is only for messages.
 pub fn parse(text: &str, path: &Path) -> Result<Source, InputError> {
-    let index = Index::new(text).map_err(|(line, message)| InputError::at_line(path, line, message))?;
+    require_memory(memory::bytes_needed(text)).map_err(|message| InputError::in_file(path, message))?;
+    let error = |bad: BadLine| InputError::at_line(path, bad.number, bad.message);
+    let index = Index::new(text).map_err(error)?;
     let mut context = Context {
         index: &index,
         types: Types::new(&index),
@@ -71,23 +65,15 @@ pub fn parse(text: &str, path: &Path) -> Result<Source, InputError> {
     let mut source =
         Source { module: Module { layout: index.layout.basics, ..Module::default() }, ..Source::default() };
     for body in &index.bodies {
-        source.module.functions.push(function::read(&mut context, body).unwrap_or_else(|(line, message)| {
-            source.errors.push(InputError::at_line(path, line, message));
-            unreadable(body.name)
+        source.module.functions.push(function::read(&mut context, body).unwrap_or_else(|bad| {
+            source.errors.push(error(bad));
+            unreadable_function(&readable_name(body.name))
         }));
     }
     source.module.globals = context.globals.finish(&index, &mut context.types);
     source.module.tag_parents = context.metadata.tag_parents;
     passes::prepare(&mut source.module);
     Ok(source)
-}
-
-/// What stands for a function that has a fault, so that calls to it still mean something.
-fn unreadable(name: &str) -> Function {
-    let mut code = super::builder::Builder::new(Function::new(readable_name(name), Type::VOID), Default::default());
-    code.unsupported("a function that could not be read", Type::VOID, &[]);
-    code.finish(Terminator::Return(None));
-    code.function
 }
 
 /// A symbol as its source has it, if it comes from Rust.

@@ -1,6 +1,6 @@
 //! Operands: named values, constants and constant expressions.
 
-use super::function::Reader;
+use super::reader::Reader;
 use super::tokens::{Cursor, Kind, Token};
 use super::types::{MAX_DEPTH, Shape, Ty};
 use super::{Fault, Parsed, invalid, unsupported};
@@ -25,8 +25,13 @@ pub(super) fn literal(token: Token, ty: Type) -> Parsed<u128> {
 
 /// Whether `token` starts an operand, and so is no attribute.
 pub(super) fn starts_operand(token: Token) -> bool {
-    let constants = ["true", "false", "null", "none", "undef", "poison", "zeroinitializer", "splat", "blockaddress"];
-    !matches!(token.kind, Kind::Word | Kind::String) || constants.contains(&token.text) || is_expression(token.text)
+    let constants = ["true", "false", "null", "none", "undef", "poison", "zeroinitializer", "splat"];
+    let unmodelled =
+        ["blockaddress", "dso_local_equivalent", "no_cfi", "ptrauth", "ptrtoaddr", "icmp", "fcmp", "select"];
+    !matches!(token.kind, Kind::Word | Kind::String)
+        || constants.contains(&token.text)
+        || unmodelled.contains(&token.text)
+        || is_expression(token.text)
 }
 
 fn is_expression(word: &str) -> bool {

@@ -1,13 +1,13 @@
 //! The instructions that end blocks.
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::function::Reader;
+use super::reader::{Reader, Switch};
 use super::tokens::{Cursor, Kind, Token};
 use super::{Parsed, invalid};
-use crate::frontend::builder::Case;
-use crate::ir::{BlockId, Odds, Terminator, Type, ValueId};
+use crate::frontend::source::Case;
+use crate::ir::{BlockId, Odds, Op, Terminator, Type, ValueId};
 
 fn odds_of(weight: f64, total: f64) -> Odds {
     if total > 0.0 { Odds::Probability((weight / total) as f32) } else { Odds::Unknown }
@@ -75,7 +75,7 @@ impl<'a> Reader<'_, 'a> {
                 self.go_anywhere(whole);
                 return Ok(());
             }
-            ty if !ty.is_int() || ty.is_vector() => return invalid("a `switch` needs an integer"),
+            ty if !ty.is_scalar_int() => return invalid("a `switch` needs an integer"),
             _ => cursor.expect(",")?,
         }
         let default = self.target(cursor)?;
@@ -104,7 +104,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn dispatch(&mut self, value: ValueId, cases: &[Case], default: BlockId) {
         let block = self.code.block;
-        self.switches.push((block, self.code.switch(value, cases, default)));
+        self.switches.push(Switch { block, edges: self.code.switch(value, cases, default) });
         self.is_open = false;
     }
 
@@ -124,15 +124,20 @@ impl<'a> Reader<'_, 'a> {
 
     /// Makes the phis that name a `switch`'s block name the tests that took its place.
     pub fn fan_out_switch_phis(&mut self) {
-        let function = &mut self.code.function;
-        for (block, edges) in &mut self.switches {
-            edges.sort_unstable_by_key(|&(from, to)| (to, from));
-            for group in edges.chunk_by(|a, b| a.1 == b.1) {
-                for phi in function.phis(group[0].1).to_vec() {
-                    let Some(value) = function[phi].remove_incoming(*block) else { continue };
-                    group.iter().for_each(|&(from, _)| function[phi].set_incoming(from, value));
-                }
-            }
+        let mut tests: FxHashMap<(BlockId, BlockId), Vec<BlockId>> = FxHashMap::default();
+        for Switch { block, edges } in &self.switches {
+            edges.iter().for_each(|&(test, target)| tests.entry((*block, target)).or_default().push(test));
+        }
+        if tests.is_empty() {
+            return;
+        }
+        for phi in self.code.function.values.iter_mut().filter(|inst| inst.is_phi()) {
+            let fanned = phi.incoming().flat_map(|(from, value)| {
+                let tests = phi.block.and_then(|target| tests.get(&(from, target)));
+                tests.cloned().unwrap_or_else(|| vec![from]).into_iter().map(move |from| (from, value))
+            });
+            let (blocks, args) = fanned.unzip();
+            (phi.op, phi.args) = (Op::Phi(blocks), args);
         }
     }
 }

@@ -5,7 +5,7 @@ use logos::Logos;
 use super::{Parsed, invalid};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
-#[logos(skip r"[ \t\r]+")]
+#[logos(skip r"[ \t\r\f]+")]
 #[logos(skip(r"(;|#dbg_)[^\n]*", allow_greedy = true))]
 pub(super) enum Kind {
     #[token("\n")]

@@ -25,6 +25,8 @@ pub(super) struct Ty {
     pub size: Option<u64>,
     pub align: u64,
     pub shape: Shape,
+    /// How many arrays and structures its deepest part is in.
+    depth: u32,
 }
 
 #[derive(Clone)]
@@ -40,11 +42,11 @@ pub(super) enum Shape {
 
 impl Ty {
     fn new(ir: Type, bits: u64, align: u64, shape: Shape) -> Ty {
-        Ty { ir, size: bits.div_ceil(8).checked_next_multiple_of(align), align, shape }
+        Ty { ir, size: bits.div_ceil(8).checked_next_multiple_of(align), align, shape, depth: 0 }
     }
 
     fn unsized_named(name: &'static str) -> Ty {
-        Ty { ir: Type::OPAQUE, size: None, align: 1, shape: Shape::Other(name) }
+        Ty { ir: Type::OPAQUE, size: None, align: 1, shape: Shape::Other(name), depth: 0 }
     }
 
     pub fn is_aggregate(&self) -> bool {
@@ -54,6 +56,8 @@ impl Ty {
     /// Part `index` of an aggregate or a vector, and its offset in memory.
     pub fn part(&self, index: u64) -> Option<(&Ty, u64)> {
         match &self.shape {
+            // A vector's lanes have no padding between them.
+            Shape::Vector(element) if element.size? * 8 != u64::from(element.ir.bits()) => None,
             Shape::Array(element, _) | Shape::Vector(element) => Some((element, element.size?.checked_mul(index)?)),
             Shape::Struct(fields) => fields.get(usize::try_from(index).ok()?).map(|(ty, offset)| (ty, *offset)),
             Shape::Scalar | Shape::Other(_) => None,
@@ -104,8 +108,9 @@ impl<'a> Types<'a> {
     }
 
     fn nested(&mut self, cursor: &mut Cursor<'_, 'a>, depth: u32) -> Parsed<Ty> {
+        let too_deep = || invalid(format!("types nest deeper than the limit of {MAX_DEPTH}"));
         if depth > MAX_DEPTH {
-            return invalid(format!("types nest deeper than the limit of {MAX_DEPTH}"));
+            return too_deep();
         }
         let before = *cursor;
         let token = cursor.take();
@@ -123,7 +128,8 @@ impl<'a> Types<'a> {
         while cursor.eat("*") {
             ty = self.pointer(0);
         }
-        Ok(ty)
+        // A named type that was read before may be deep already.
+        if ty.depth > MAX_DEPTH { too_deep() } else { Ok(ty) }
     }
 
     fn word(&self, token: Token, cursor: &mut Cursor) -> Option<Parsed<Ty>> {
@@ -192,9 +198,15 @@ impl<'a> Types<'a> {
         let element = self.nested(cursor, depth + 1)?;
         cursor.expect(if is_vector { ">" } else { "]" })?;
         if !is_vector {
-            let ir = packed(std::iter::repeat_n(&element, count.min(129) as usize));
+            let ir = packed(std::iter::repeat_n(&element, count.min(u128::BITS as u64 + 1) as usize));
             let size = element.size.and_then(|size| size.checked_mul(count));
-            return Ok(Ty { ir, size, align: element.align, shape: Shape::Array(Rc::new(element), count) });
+            return Ok(Ty {
+                ir,
+                size,
+                align: element.align,
+                depth: element.depth + 1,
+                shape: Shape::Array(Rc::new(element), count),
+            });
         }
         if scalable || !(1..=MAX_LANES).contains(&count) || !matches!(element.shape, Shape::Scalar | Shape::Other(_)) {
             return Ok(Ty::unsized_named("a scalable or very long vector"));
@@ -218,7 +230,14 @@ impl<'a> Types<'a> {
             Ok(())
         })?;
         let size = end.and_then(|end| end.checked_next_multiple_of(align));
-        Ok(Ty { ir: packed(fields.iter().map(|field| &field.0)), size, align, shape: Shape::Struct(fields.into()) })
+        let depth = fields.iter().map(|field| field.0.depth + 1).max().unwrap_or(0);
+        Ok(Ty {
+            ir: packed(fields.iter().map(|field| &field.0)),
+            size,
+            align,
+            depth,
+            shape: Shape::Struct(fields.into()),
+        })
     }
 }
 
@@ -228,4 +247,11 @@ fn packed<'t>(mut parts: impl Iterator<Item = &'t Ty>) -> Type {
         matches!(part.shape, Shape::Scalar).then(|| bits + part.ir.bits()).filter(|&bits| bits <= 128)
     };
     parts.try_fold(0, add).filter(|&bits| bits > 0).map_or(Type::OPAQUE, Type::int)
+}
+
+/// Passes over the words and attributes that come before a type.
+pub(super) fn skip_to_type(cursor: &mut Cursor) {
+    while !starts_type(cursor.peek()) && cursor.peek().kind != Kind::End {
+        cursor.skip_attribute();
+    }
 }

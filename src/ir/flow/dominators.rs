@@ -5,7 +5,7 @@ use std::ops::Range;
 use index_vec::{IndexVec, index_vec};
 
 use super::Cfg;
-use crate::ir::BlockId;
+use crate::ir::{BlockId, Function};
 
 /// Which blocks every path from the entry to a block must pass.
 #[derive(Clone, Debug)]
@@ -14,6 +14,8 @@ pub struct DomTree {
     /// Each block's subtree, as positions in a preorder of the tree. Empty if unreachable.
     subtrees: IndexVec<BlockId, Range<u32>>,
     preorder: Vec<BlockId>,
+    /// Each block's depth, and an ancestor chosen so that any other is a logarithmic number of steps away.
+    shortcuts: IndexVec<BlockId, (u32, BlockId)>,
 }
 
 impl DomTree {
@@ -30,6 +32,7 @@ impl DomTree {
         let mut subtrees: IndexVec<BlockId, _> = index_vec![0..0; cfg.block_count()];
         let mut next_free: IndexVec<BlockId, u32> = index_vec![0; cfg.block_count()];
         let mut preorder = cfg.reverse_postorder().to_vec();
+        let mut shortcuts: IndexVec<BlockId, _> = index_vec![(0, Function::ENTRY); cfg.block_count()];
         for &block in cfg.reverse_postorder() {
             let parent = parents[block].unwrap_or(block);
             let start = next_free[parent];
@@ -37,8 +40,15 @@ impl DomTree {
             next_free[block] = start + 1;
             subtrees[block] = start..start + sizes[block];
             preorder[start as usize] = block;
+            if parent != block {
+                // Two shortcuts of equal length make one, as the digits of a skew-binary number do.
+                let (depth, near) = shortcuts[parent];
+                let (near_depth, far) = shortcuts[near];
+                let are_equal = depth - near_depth == near_depth - shortcuts[far].0;
+                shortcuts[block] = (depth + 1, if are_equal { far } else { parent });
+            }
         }
-        DomTree { parents, subtrees, preorder }
+        DomTree { parents, subtrees, preorder, shortcuts }
     }
 
     /// The reachable blocks, each followed by those that it dominates.
@@ -49,6 +59,15 @@ impl DomTree {
     /// The closest other block that dominates `block`.
     pub fn idom(&self, block: BlockId) -> Option<BlockId> {
         self.parents[block]
+    }
+
+    /// Goes up from `block` for as long as `accept` holds. Once that fails, it must fail all the way to the entry.
+    pub fn highest(&self, mut block: BlockId, accept: impl Fn(BlockId) -> bool) -> BlockId {
+        while let Some(parent) = self.idom(block).filter(|&parent| accept(parent)) {
+            let (_, further) = self.shortcuts[block];
+            block = if accept(further) { further } else { parent };
+        }
+        block
     }
 
     /// Whether both blocks are reachable and every path to `b` passes `a`. A block dominates itself.
@@ -92,7 +111,7 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::{Function, Terminator, Type};
+    use crate::ir::{Terminator, Type};
 
     #[test]
     fn a_dominator_is_a_block_whose_removal_cuts_off_the_other() {
@@ -114,6 +133,7 @@ mod tests {
                 let cut = Cfg::new(&cut);
                 for &b in cfg.reverse_postorder() {
                     assert_eq!(tree.dominates(a, b), a == b || !cut.is_reachable(b));
+                    assert!(!tree.dominates(a, b) || tree.highest(b, |above| tree.dominates(a, above)) == a);
                 }
             }
         }

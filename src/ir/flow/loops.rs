@@ -4,6 +4,8 @@ use std::ops::{Index, Range};
 
 use index_vec::{IndexVec, index_vec};
 
+use itertools::Itertools;
+
 use super::{Cfg, DomTree};
 use crate::ir::{BlockId, Function, ValueId};
 
@@ -42,7 +44,8 @@ pub struct LoopForest {
     innermost: IndexVec<BlockId, Option<LoopId>>,
     order: Vec<BlockId>,
     positions: IndexVec<BlockId, usize>,
-    reducible: bool,
+    /// The runs of `order` that hold a cycle with several entries, and that no edge leaves backwards.
+    tangles: Vec<Range<usize>>,
 }
 
 impl LoopForest {
@@ -53,7 +56,7 @@ impl LoopForest {
             innermost: index_vec![None; function.blocks.len()],
             order: cfg.reverse_postorder().to_vec(),
             positions: index_vec![usize::MAX; function.blocks.len()],
-            reducible: true,
+            tangles: Vec::new(),
         };
         let sizes = forest.claim_blocks(cfg, dom);
         forest.lay_out(cfg, &sizes);
@@ -91,9 +94,11 @@ impl LoopForest {
         self.positions[block]
     }
 
-    /// Whether every cycle in the function is a natural loop.
-    pub fn is_reducible(&self) -> bool {
-        self.reducible
+    /// If a cycle that is no natural loop may lead back to `block`, a position from which on no block does.
+    pub fn tangle_end(&self, block: BlockId) -> Option<usize> {
+        let position = self.position(block);
+        let tangle = self.tangles.get(self.tangles.partition_point(|tangle| tangle.end <= position))?;
+        tangle.contains(&position).then_some(tangle.end)
     }
 
     /// The part of [`LoopForest::order`] that is in a loop or the loops inside it. The header is first.
@@ -173,16 +178,25 @@ impl LoopForest {
     }
 
     fn mark_irreducible(&mut self, cfg: &Cfg, dom: &DomTree) {
-        for &block in cfg.reverse_postorder() {
-            for &from in cfg.predecessors(block) {
-                if self.positions[from] < self.positions[block] || dom.dominates(block, from) {
+        // The latest run of blocks that edges lead back over, and whether one of those closes no natural loop.
+        let (mut run, mut is_tangled) = (0..0, false);
+        for (position, &block) in self.order.iter().enumerate() {
+            if position >= run.end {
+                run = position..position + 1;
+            }
+            for &from in cfg.predecessors(block).iter().filter(|&&from| self.positions[from] >= position) {
+                run.end = run.end.max(self.positions[from] + 1);
+                if dom.dominates(block, from) {
                     continue;
                 }
-                self.reducible = false;
+                is_tangled = true;
                 let around = self.loop_of(block).and_then(|id| self.ancestors(id).find(|&id| self.contains(id, from)));
                 if let Some(id) = around {
                     self.loops[id].irreducible = true;
                 }
+            }
+            if position + 1 == run.end && std::mem::take(&mut is_tangled) {
+                self.tangles.push(run.clone());
             }
         }
     }
@@ -192,7 +206,7 @@ impl LoopForest {
 fn loop_at(header: BlockId, function: &Function, cfg: &Cfg, dom: &DomTree) -> Option<Loop> {
     let edges =
         |back: bool| cfg.predecessors(header).iter().copied().filter(move |&b| dom.dominates(header, b) == back);
-    let only = |back: bool| edges(back).next().filter(|_| edges(back).count() == 1);
+    let only = |back: bool| edges(back).exactly_one().ok();
     edges(true).next()?;
     let preheader = only(false).filter(|&block| function.successors(block).len() == 1);
     let latch = only(true);

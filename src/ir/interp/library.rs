@@ -1,34 +1,26 @@
 //! The few C library functions that kernels call outside their inner loops.
 
 use super::{Environment, Trap};
-use crate::ir::{Access, Datum, Type};
+use crate::ir::{Access, BulkOp, Datum, Type};
 
-/// Runs the external function `name`.
-pub(super) fn call(
-    name: &str,
-    args: &[Datum],
-    result: Type,
-    env: &mut dyn Environment,
-    fuel: &mut u64,
-) -> Result<Datum, Trap> {
-    if let ("memcpy" | "memmove" | "memset", [target, source, count, ..]) = (name, args) {
-        let (to, from, count) = (target.bits() as u64, source.bits() as u64, count.bits() as u64);
-        *fuel = fuel.checked_sub(count).ok_or(Trap::Exhausted)?;
-        for step in 0..count {
-            // Overlapping bytes are read before they are overwritten.
-            let offset = if to > from { count - 1 - step } else { step };
-            let byte = match name {
-                "memset" => Datum::int(Type::I8, from.into()),
-                _ => env.load(from.wrapping_add(offset), Type::I8, Access::default())?,
-            };
-            env.store(to.wrapping_add(offset), Type::I8, &byte, Access::default())?;
-        }
-        return Ok(target.clone());
+/// Runs an operation on a run of bytes.
+pub(super) fn bulk(op: BulkOp, args: &[Datum], env: &mut dyn Environment, fuel: &mut u64) -> Result<(), Trap> {
+    let [to, from, count] = [0, 1, 2].map(|index| args[index].bits() as u64);
+    *fuel = fuel.checked_sub(count).ok_or(Trap::Exhausted)?;
+    for step in 0..count {
+        // Overlapping bytes are read before they are overwritten.
+        let offset = if to > from { count - 1 - step } else { step };
+        let byte = match op {
+            BulkOp::Set => Datum::int(Type::I8, from.into()),
+            BulkOp::Copy | BulkOp::Move => env.load(from.wrapping_add(offset), Type::I8, Access::default())?,
+        };
+        env.store(to.wrapping_add(offset), Type::I8, &byte, Access::default())?;
     }
-    math(name, args, result).map_or_else(|| env.call_unknown(name, args, result), Ok)
+    Ok(())
 }
 
-fn math(name: &str, args: &[Datum], ty: Type) -> Option<Datum> {
+/// The result of a function of `math.h`, if it is one of these.
+pub(super) fn math(name: &str, args: &[Datum], ty: Type) -> Option<Datum> {
     let x = ty.decode_float(args.first()?.bits());
     let y = args.get(1).map_or(0.0, |datum| ty.decode_float(datum.bits()));
     macro_rules! functions {

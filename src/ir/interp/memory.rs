@@ -9,6 +9,8 @@ use crate::ir::{Access, Datum, GlobalId, Layout, Module, Type};
 
 /// The most that all objects may hold together.
 const CAPACITY: u64 = 1 << 28;
+/// What each object counts for beyond its bytes, so that empty ones cannot be made without end.
+const OVERHEAD: u64 = 64;
 
 /// Memory in which any access outside an object traps.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +77,7 @@ impl Environment for Memory {
     }
 
     fn allocate(&mut self, bytes: u64) -> Result<u64, Trap> {
-        self.used = bytes.checked_add(self.used + 64).filter(|&used| used <= CAPACITY).ok_or(Trap::Exhausted)?;
+        self.used = bytes.checked_add(self.used + OVERHEAD).filter(|&used| used <= CAPACITY).ok_or(Trap::Exhausted)?;
         let end = self.objects.last().map_or(0, |(base, contents)| base + contents.len() as u64);
         // So wide that no likely subscript reaches another object, yet leaving room for thousands of them.
         let gap = 1 << (self.layout.pointer_bits / 2);

@@ -13,6 +13,9 @@ use super::{Access, BlockId, Callee, Datum, Function, GlobalId, Inst, Module, Op
 /// How deep calls may nest.
 const MAX_CALL_DEPTH: u32 = 64;
 
+/// How many instructions a call may run, unless its caller sets [`Activation::fuel`].
+const DEFAULT_FUEL: u64 = 1 << 30;
+
 /// Why a run cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Trap {
@@ -107,7 +110,7 @@ impl<'a> Activation<'a> {
         };
         let slots = function.values.iter().map(slot).collect();
         let block = Function::ENTRY;
-        Activation { module, function, slots, block, position: 0, depth: 0, used_poison: false, fuel: 1 << 30 }
+        Activation { module, function, slots, block, position: 0, depth: 0, used_poison: false, fuel: DEFAULT_FUEL }
     }
 
     /// The block that runs next.
@@ -213,13 +216,19 @@ impl<'a> Activation<'a> {
                 Some(opcode @ (Opcode::And | Opcode::Or)) if inst.ty == Type::BOOL => {
                     !slots().any(|slot| !slot.poison && slot.datum.is_true() == (opcode == Opcode::Or))
                 }
-                _ => true,
+                _ => !inst.flags.contains(super::Flags::FROZEN),
             }
     }
 
     fn call(&mut self, callee: &Callee, args: &[Datum], ty: Type, env: &mut dyn Environment) -> Result<Datum, Trap> {
         match callee {
-            Callee::External(name) => library::call(name, args, ty, env, &mut self.fuel),
+            Callee::External(name) => {
+                library::math(name, args, ty).map_or_else(|| env.call_unknown(name, args, ty), Ok)
+            }
+            Callee::Bulk(op) => library::bulk(*op, args, env, &mut self.fuel).map(|()| Datum::default()),
+            Callee::Opaque(_) | Callee::Marker(_) | Callee::Effect(_) => {
+                env.call_unknown(&callee.to_string(), args, ty)
+            }
             Callee::Defined(_) if self.depth == MAX_CALL_DEPTH => Err(Trap::Exhausted),
             Callee::Defined(id) => {
                 let mut inner = Activation::new(self.module, &self.module.functions[*id], args, env);

@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Substitution;
-use crate::ir::{Args, BlockId, Cfg, Function, Op, Terminator, Type, ValueId};
+use crate::ir::{Args, BlockId, Cfg, Function, Op, Substitution, Terminator, Type, ValueId};
 
 /// Returns whether anything was merged. It changes no edge.
 pub(super) fn merge_arms(function: &mut Function, cfg: &Cfg) -> bool {

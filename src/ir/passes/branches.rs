@@ -1,7 +1,8 @@
 //! Removing branches that decide nothing, and blocks that are unreachable, empty or could be one.
 
-use super::Substitution;
-use crate::ir::{Block, BlockId, Cfg, Function, Op, Terminator};
+use index_vec::IndexVec;
+
+use crate::ir::{Block, BlockId, Cfg, Function, Substitution, Terminator};
 
 /// Returns whether an edge went away or blocks were merged, which may let more values fold.
 pub(super) fn simplify_branches(function: &mut Function) -> bool {
@@ -16,40 +17,36 @@ pub(super) fn simplify_branches(function: &mut Function) -> bool {
     merge_chains(function, &cfg) | changed
 }
 
+/// Phis are left to [`remove_unreachable`].
 fn settle_branches(function: &mut Function) -> bool {
     let mut changed = false;
     for block in function.blocks.indices() {
         let Terminator::Branch { condition, targets, .. } = function[block].terminator else { continue };
-        let (kept, dropped) = match function.as_constant(condition) {
-            Some(datum) if !datum.is_true() => (targets[1], targets[0]),
+        let kept = match function.as_constant(condition) {
+            Some(datum) if !datum.is_true() => targets[1],
             None if targets[0] != targets[1] => continue,
-            _ => (targets[0], targets[1]),
+            _ => targets[0],
         };
         function[block].terminator = Terminator::Jump(kept);
-        if kept != dropped {
-            for phi in function.phis(dropped).to_vec() {
-                function[phi].remove_incoming(block);
-            }
-        }
         changed = true;
     }
     changed
 }
 
-/// Empties unreachable blocks. Returns whether a phi lost an operand.
+/// Empties unreachable blocks, and drops what phis take along edges that are gone. Returns whether a phi changed.
 fn remove_unreachable(function: &mut Function, cfg: &Cfg) -> bool {
     let mut changed = false;
-    for (id, block) in function.blocks.iter_mut_enumerated() {
-        if !cfg.is_reachable(id) {
-            *block = Block::default();
+    for block in function.blocks.indices() {
+        if !cfg.is_reachable(block) {
+            function[block] = Block::default();
         }
-        for &value in &block.insts {
-            let inst = &mut function.values[value];
-            let Op::Phi(blocks) = &mut inst.op else { break };
-            let mut sources = blocks.iter();
-            inst.args.retain(|_| sources.next().is_some_and(|&from| cfg.is_reachable(from)));
-            changed |= inst.args.len() != blocks.len();
-            blocks.retain(|from| cfg.is_reachable(*from));
+        for index in 0..function.phis(block).len() {
+            let Function { blocks, values, .. } = function;
+            values[blocks[block].insts[index]].retain_incoming(|from, _| {
+                let is_edge = cfg.is_reachable(from) && blocks[from].terminator.successors().contains(&block);
+                changed |= !is_edge;
+                is_edge
+            });
         }
     }
     changed
@@ -73,6 +70,7 @@ fn bypass_empty_blocks(function: &mut Function, cfg: &Cfg) -> bool {
 fn merge_chains(function: &mut Function, cfg: &Cfg) -> bool {
     let mut substitution = Substitution::default();
     let mut changed = false;
+    let mut absorbed_by: IndexVec<BlockId, BlockId> = function.blocks.indices().collect();
     for &block in cfg.reverse_postorder() {
         while let Some(next) = sole_successor(function, cfg, block) {
             let insts = std::mem::take(&mut function[next].insts);
@@ -80,11 +78,15 @@ fn merge_chains(function: &mut Function, cfg: &Cfg) -> bool {
                 substitution.set(phi, function[phi].args[0]);
             }
             function.adopt(block, insts);
-            function.move_terminator(next, block);
+            function[block].terminator = std::mem::take(&mut function[next].terminator);
+            absorbed_by[next] = block;
             changed = true;
         }
     }
     substitution.apply(function);
+    if changed {
+        cfg.reverse_postorder().iter().for_each(|&block| function.rename_predecessors(block, |from| absorbed_by[from]));
+    }
     changed
 }
 

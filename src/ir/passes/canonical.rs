@@ -46,16 +46,9 @@ fn add_preheaders_and_latches(function: &mut Function, flow: &Flow) {
 pub(super) fn add_exit_phis(function: &mut Function, flow: &Flow) {
     let mut closer = Closer { flow, phis: FxHashMap::default(), unclosed: Vec::new() };
     for &block in flow.cfg.reverse_postorder() {
-        closer.unclosed.extend(&function[block].insts);
-        if let Some(operand) = function[block].terminator.operand() {
-            let closed = closer.close(function, operand, block);
-            function[block].terminator.operand_mut().into_iter().for_each(|operand| *operand = closed);
-        }
-        while let Some(user) = closer.unclosed.pop() {
-            for index in 0..function[user].args.len() {
-                let place = function[user].use_block(index).unwrap_or(block);
-                function[user].args[index] = closer.close(function, function[user].args[index], place);
-            }
+        function.rewrite_uses(block, |function, value, place| closer.close(function, value, place));
+        while let Some(phi) = closer.unclosed.pop() {
+            function.rewrite_operands(phi, |function, value, place| closer.close(function, value, place));
         }
     }
 }
@@ -63,7 +56,7 @@ pub(super) fn add_exit_phis(function: &mut Function, flow: &Flow) {
 struct Closer<'a> {
     flow: &'a Flow,
     phis: FxHashMap<(ValueId, BlockId), ValueId>,
-    /// Instructions whose operands are still to be looked at.
+    /// New phis whose operands are still to be looked at.
     unclosed: Vec<ValueId>,
 }
 
@@ -82,10 +75,10 @@ impl Closer<'_> {
 
     /// The phi for `value` in the first block after the loop that dominates `block`. That is an exit, or else
     /// a block where exits meet, whose operands are then closed in their turn.
-    fn phi_after(&mut self, function: &mut Function, id: LoopId, value: ValueId, mut block: BlockId) -> ValueId {
-        while let Some(above) = self.flow.dom.idom(block).filter(|&above| !self.flow.loops.contains(id, above)) {
-            block = above;
-        }
+    fn phi_after(&mut self, function: &mut Function, id: LoopId, value: ValueId, block: BlockId) -> ValueId {
+        let Flow { dom, loops, .. } = self.flow;
+        let end = loops.position(loops[id].header) + loops.blocks(id).len();
+        let block = dom.highest(block, |above| loops.position(above) >= end);
         *self.phis.entry((value, block)).or_insert_with(|| {
             let incoming: Vec<_> = self.flow.cfg.predecessors(block).iter().map(|&from| (from, value)).collect();
             let phi = function.add_phi(block, function[value].ty, &incoming);

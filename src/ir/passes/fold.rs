@@ -44,13 +44,13 @@ pub(super) fn fold(function: &mut Function, value: ValueId) -> Option<ValueId> {
         if let Some(constant) = fold_constants(function, opcode, ty, &args) {
             return Some(constant);
         }
-        if ty.is_vector() || function[args[0]].ty.is_vector() {
+        if flags.contains(Flags::FROZEN) || ty.is_vector() || function[args[0]].ty.is_vector() {
             return None;
         }
         let mut rules = Rules { function, ty, flags };
         let folded = match (opcode, &args[..]) {
             (Select, &[condition, a, b]) => {
-                if let Some(positive) = negated(rules.function, condition) {
+                if let Some(positive) = rules.function.negated(condition) {
                     rules.function[value].odds = rules.function[value].odds.inverse();
                     plain(Select, &[positive, b, a])
                 } else {
@@ -73,13 +73,6 @@ pub(super) fn fold(function: &mut Function, value: ValueId) -> Option<ValueId> {
     }
 }
 
-/// The condition that `value` is the negation of.
-pub(super) fn negated(function: &Function, value: ValueId) -> Option<ValueId> {
-    let inst = &function[value];
-    (inst.opcode() == Some(Xor) && inst.ty == Type::BOOL && function.as_int(inst.args[1]) == Some(-1))
-        .then(|| inst.args[0])
-}
-
 /// The rules for a scalar instruction of type `ty`.
 struct Rules<'a> {
     function: &'a mut Function,
@@ -90,7 +83,7 @@ struct Rules<'a> {
 impl Rules<'_> {
     /// The opcode of `value`, with its first and last operand.
     fn parts(&self, value: ValueId) -> Option<(Opcode, ValueId, ValueId)> {
-        let inst = &self.function[value];
+        let inst = Some(&self.function[value]).filter(|inst| !inst.flags.contains(Flags::FROZEN))?;
         Some((inst.opcode()?, inst.args[0], *inst.args.last()?))
     }
 
@@ -170,7 +163,8 @@ impl Rules<'_> {
     /// The reciprocal of a power of two, by which one can multiply instead of dividing.
     fn exact_reciprocal(&mut self, divisor: ValueId) -> Option<ValueId> {
         let divisor = self.ty.decode_float(self.function.as_constant(divisor)?.bits());
-        let exact = divisor.to_bits() << 12 == 0 && (1e-30..1e30).contains(&divisor.abs());
+        let is_power_of_two = divisor.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+        let exact = is_power_of_two && (divisor as f32).is_normal() && (divisor.recip() as f32).is_normal();
         exact.then(|| self.function.constant(self.ty, Datum::float(self.ty, divisor.recip())))
     }
 
@@ -215,8 +209,7 @@ impl Rules<'_> {
             Sgt | Sge if is_zero(y) && a == x && negates(b) => return plain(Abs, &[x]),
             _ => {}
         }
-        let predicate =
-            [((a, b), predicate), ((b, a), predicate.swapped())].into_iter().find(|&(arms, _)| arms == (x, y))?.1;
+        let predicate = if (a, b) == (x, y) { predicate } else { ((b, a) == (x, y)).then(|| predicate.swapped())? };
         match predicate {
             Slt | Sle => plain(SMin, &[x, y]),
             Sgt | Sge => plain(SMax, &[x, y]),

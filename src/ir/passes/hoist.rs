@@ -10,8 +10,10 @@ pub(super) fn hoist_invariants(function: &mut Function, flow: &Flow) -> bool {
         let mut insts = std::mem::take(&mut function[block].insts);
         insts.retain(|&value| {
             let target = outermost_home(function, flow, id, value);
-            target.into_iter().for_each(|preheader| function.adopt(preheader, [value]));
-            changed |= target.is_some();
+            if let Some(preheader) = target {
+                function.adopt(preheader, [value]);
+                changed = true;
+            }
             target.is_none()
         });
         function[block].insts = insts;

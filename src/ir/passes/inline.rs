@@ -3,15 +3,20 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::promote::promote_variables;
-use super::{Substitution, simplify};
+use super::simplify;
 use crate::ir::{
-    BlockId, Callee, Cfg, CloneMap, Flow, Function, FunctionId, Inst, Module, Op, Terminator, Type, ValueId,
+    BlockId, Callee, Cfg, CloneMap, Flow, Function, FunctionId, Inst, Module, Op, Substitution, Terminator, Type,
+    ValueId,
 };
 
 /// The largest helper, in instructions, that is inlined outside any loop of a function that has loops.
 const MAX_OUTSIDE_LOOPS: usize = 60;
 /// How many instructions inlining may add to one function.
 const MAX_GROWTH: usize = 20_000;
+/// Each function may always grow by this many times its own size.
+const OWN_GROWTH: usize = 8;
+/// How many instructions inlining may add to all functions together, beyond that.
+const SHARED_GROWTH: usize = 1_500_000;
 /// Promoting a pointer can free the variable that it points to; this bounds such chains.
 const MAX_PROMOTIONS: usize = 4;
 
@@ -24,26 +29,41 @@ enum State {
     Inlinable(usize),
 }
 
+/// A step of the walk down the calls.
+enum Visit {
+    Enter(FunctionId),
+    /// Its callees are done.
+    Leave(FunctionId),
+}
+
 /// Cleans up the functions from `first` on that have loops, and first the helpers that they call. Returns the former.
 pub(super) fn inline_and_promote(module: &mut Module, first: FunctionId) -> Vec<FunctionId> {
     let has_loop: IndexVec<FunctionId, bool> = module.functions.iter().map(|f| Cfg::new(f).has_cycle()).collect();
     let roots: Vec<FunctionId> = module.functions.indices().filter(|&id| id >= first && has_loop[id]).collect();
     let mut states: IndexVec<FunctionId, State> = index_vec![State::Unseen; has_loop.len()];
-    let mut stack: Vec<(FunctionId, bool)> = roots.iter().map(|&id| (id, false)).collect();
-    while let Some((id, callees_done)) = stack.pop() {
-        if callees_done {
-            let mut function = std::mem::replace(&mut module.functions[id], Function::new("", Type::VOID));
-            inline_calls(&mut function, module, &states);
-            clean_up(&mut function);
-            states[id] = inlinable_size(&function).map_or(State::Kept, State::Inlinable);
-            module.functions[id] = function;
-        } else if states[id] == State::Unseen {
-            states[id] = State::Kept;
-            stack.push((id, true));
-            stack.extend(module.functions[id].values.iter().filter_map(|inst| match inst.op {
-                Op::Call(Callee::Defined(callee)) => (!has_loop[callee]).then_some((callee, false)),
-                _ => None,
-            }));
+    let mut stack: Vec<Visit> = roots.iter().copied().map(Visit::Enter).collect();
+    let mut shared = SHARED_GROWTH;
+    while let Some(visit) = stack.pop() {
+        match visit {
+            Visit::Enter(id) if states[id] == State::Unseen => {
+                states[id] = State::Kept;
+                stack.push(Visit::Leave(id));
+                stack.extend(module.functions[id].values.iter().filter_map(|inst| match inst.op {
+                    Op::Call(Callee::Defined(callee)) if !has_loop[callee] => Some(Visit::Enter(callee)),
+                    _ => None,
+                }));
+            }
+            Visit::Enter(_) => {}
+            Visit::Leave(id) => {
+                let mut function = std::mem::replace(&mut module.functions[id], Function::new("", Type::VOID));
+                let own = OWN_GROWTH * function.values.len();
+                shared -=
+                    inline_calls(&mut function, module, &states, MAX_GROWTH.min(own + shared)).saturating_sub(own);
+                clean_up(&mut function);
+                function.values.shrink_to_fit();
+                states[id] = inlinable_size(&function).map_or(State::Kept, State::Inlinable);
+                module.functions[id] = function;
+            }
         }
     }
     roots
@@ -61,13 +81,16 @@ fn clean_up(function: &mut Function) {
 }
 
 fn inlinable_size(function: &Function) -> Option<usize> {
-    let insts = || function.blocks.iter().flat_map(|block| &block.insts).map(|&value| &function[value]);
+    let insts = || function.insts().map(|value| &function[value]);
     let fixed = |inst: &Inst| inst.block == Some(Function::ENTRY) && function.as_int(inst.args[0]).is_some();
     let fit = insts().all(|inst| inst.op != Op::Alloca || fixed(inst)) && !Cfg::new(function).has_cycle();
-    fit.then(|| insts().count() + 1)
+    fit.then(|| {
+        insts().count() + function.blocks.iter().filter(|block| block.terminator.operand().is_some()).count().max(1)
+    })
 }
 
-fn inline_calls(function: &mut Function, module: &Module, states: &IndexVec<FunctionId, State>) {
+/// Returns how many instructions it added, which is at most `room`.
+fn inline_calls(function: &mut Function, module: &Module, states: &IndexVec<FunctionId, State>, room: usize) -> usize {
     let candidate = |function: &Function, value: ValueId| {
         let inst = &function[value];
         let Op::Call(Callee::Defined(id)) = inst.op else { return None };
@@ -76,7 +99,7 @@ fn inline_calls(function: &mut Function, module: &Module, states: &IndexVec<Func
         (callee.result == inst.ty && params.eq(inst.args.iter().map(|&arg| function[arg].ty))).then_some((callee, size))
     };
     if !function.values.indices().any(|value| candidate(function, value).is_some()) {
-        return;
+        return 0;
     }
     let loops = Flow::new(function).loops;
     let (mut substitution, mut allocas, mut growth) = (Substitution::default(), Vec::new(), 0);
@@ -85,7 +108,7 @@ fn inline_calls(function: &mut Function, module: &Module, states: &IndexVec<Func
         for position in (0..function[block].insts.len()).rev() {
             let call = function[block].insts[position];
             if let Some((callee, size)) = candidate(function, call)
-                && growth + size <= MAX_GROWTH
+                && growth + size <= room
                 && !(cold && size > MAX_OUTSIDE_LOOPS)
             {
                 growth += size;
@@ -102,6 +125,7 @@ fn inline_calls(function: &mut Function, module: &Module, states: &IndexVec<Func
     allocas.iter().for_each(|&alloca| function[alloca].block = Some(Function::ENTRY));
     function[Function::ENTRY].insts.splice(0..0, allocas);
     substitution.apply(function);
+    growth
 }
 
 /// Copies `callee` so that it returns to `after`. Gives its entry, and the value returned from each block.
@@ -137,7 +161,7 @@ fn copy_body(
         }
         let mut terminator = callee[block].terminator.clone();
         terminator.successors_mut().iter_mut().for_each(|to| *to = map.block(*to));
-        terminator.operand_mut().into_iter().for_each(|operand| *operand = import(function, &map, *operand));
+        terminator.map_operand(|operand| import(function, &map, operand));
         match &mut terminator {
             Terminator::Branch { line, .. } => *line = call_line.unwrap_or(*line),
             Terminator::Return(result) => {

@@ -1,10 +1,11 @@
 //! Value numbering: one walk of the dominator tree that folds, and merges values that must be equal.
 
 use index_vec::{IndexVec, index_vec};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Substitution, fold};
-use crate::ir::{BlockId, Cfg, DomTree, Function, Op, Opcode, Terminator, Type, ValueId};
+use super::fold;
+use crate::ir::{BlockId, Cfg, DomTree, Function, Op, Opcode, Substitution, Terminator, Type, ValueId};
 
 /// What makes two instructions equal.
 #[derive(PartialEq, Eq, Hash)]
@@ -29,8 +30,7 @@ pub(super) fn merge_values(function: &mut Function, cfg: &Cfg, dom: &DomTree) ->
     };
     let mut final_states: IndexVec<BlockId, Option<MemoryState>> = index_vec![None; function.blocks.len()];
     for &block in dom.preorder() {
-        let mut incoming = cfg.predecessors(block).iter().map(|&from| final_states[from]);
-        let shared = incoming.next().flatten().filter(|&first| incoming.all(|state| state == Some(first)));
+        let shared = cfg.predecessors(block).iter().map(|&from| final_states[from]).all_equal_value().ok().flatten();
         let mut state = shared.unwrap_or_else(|| numbering.new_state());
         for position in 0..function[block].insts.len() {
             numbering.visit(function, block, function[block].insts[position], &mut state);
@@ -107,7 +107,7 @@ impl Numbering<'_> {
     fn visit_branch(&mut self, function: &mut Function, cfg: &Cfg, block: BlockId) {
         let Terminator::Branch { condition, mut targets, mut odds, line } = function[block].terminator else { return };
         let mut condition = self.substitution.get(condition);
-        if let Some(positive) = fold::negated(function, condition) {
+        if let Some(positive) = function.negated(condition) {
             (condition, targets, odds) = (positive, [targets[1], targets[0]], odds.inverse());
         }
         let sides = self.conditions.entry(condition).or_default();
@@ -123,6 +123,5 @@ impl Numbering<'_> {
 
 /// The one value, other than itself, that a phi can take.
 fn only_operand(function: &Function, phi: ValueId) -> Option<ValueId> {
-    let mut others = function[phi].args.iter().copied().filter(|&arg| arg != phi);
-    others.next().filter(|&first| others.all(|arg| arg == first))
+    function[phi].args.iter().copied().filter(|&arg| arg != phi).all_equal_value().ok()
 }

@@ -5,11 +5,24 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Substitution;
-use crate::ir::{BlockId, Flow, Function, Inst, Op, Opcode, Type, ValueId};
+use crate::ir::{BlockId, Flow, Function, Inst, Op, Opcode, Substitution, Type, ValueId};
 
-/// A place in a local object: its alloca, and an offset in bytes.
-type Place = (ValueId, i128);
+/// A place in a local object.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Place {
+    /// Its alloca.
+    object: ValueId,
+    offset: i64,
+}
+
+/// A load of a variable.
+struct Read {
+    load: ValueId,
+    place: Place,
+    block: BlockId,
+    /// What its own block stored before it.
+    stored: Option<ValueId>,
+}
 
 /// A part of a local object that is only ever loaded and stored whole.
 struct Variable {
@@ -17,6 +30,14 @@ struct Variable {
     name: Option<Arc<str>>,
     /// The positions, in the loop forest's order, of the blocks that store to it.
     stores: Vec<usize>,
+}
+
+impl Variable {
+    /// The position of the last store before `position`, and of the first one from there on.
+    fn stores_around(&self, position: usize) -> (Option<usize>, Option<usize>) {
+        let (before, after) = self.stores.split_at(self.stores.partition_point(|&store| store < position));
+        (before.last().copied(), after.first().copied())
+    }
 }
 
 /// Promotes every object whose address goes nowhere but to loads and stores. Returns whether there was one.
@@ -38,7 +59,7 @@ pub(super) fn promote_variables(function: &mut Function) -> bool {
         unfilled: Vec::new(),
     };
     let mut substitution = Substitution::default();
-    let mut first_loads = Vec::new();
+    let mut reads = Vec::new();
     for &block in flow.loops.order() {
         for value in std::mem::take(&mut function[block].insts) {
             let place = function[value].args.first().and_then(|address| places.get(address)).copied();
@@ -48,14 +69,19 @@ pub(super) fn promote_variables(function: &mut Function) -> bool {
                     // The load becomes a bitcast of the variable, which folds away if the types agree.
                     function[value].op = Op::Pure(Opcode::Bitcast);
                     function[block].insts.push(value);
-                    first_loads.push((value, place, block, promoter.at_end.get(&(place, block)).copied()));
+                    reads.push(Read {
+                        load: value,
+                        place,
+                        block,
+                        stored: promoter.at_end.get(&(place, block)).copied(),
+                    });
                 }
                 _ => function[block].insts.push(value),
             }
         }
     }
-    for (load, place, block, local) in first_loads {
-        let current = local.unwrap_or_else(|| promoter.value_at_start(function, place, block));
+    for Read { load, place, block, stored } in reads {
+        let current = stored.unwrap_or_else(|| promoter.value_at_start(function, place, block));
         function[load].args[0] = current;
         if function[current].ty == function[load].ty && current != load {
             substitution.set(load, current);
@@ -72,11 +98,12 @@ fn find_places(function: &Function, flow: &Flow) -> FxHashMap<ValueId, Place> {
     for &value in flow.loops.order().iter().flat_map(|&block| &function[block].insts) {
         let inst = &function[value];
         if inst.op == Op::Alloca && inst.block == Some(Function::ENTRY) {
-            places.insert(value, (value, 0));
+            places.insert(value, Place { object: value, offset: 0 });
         } else if inst.opcode() == Some(Opcode::PtrAdd)
-            && let (Some(&(object, offset)), Some(more)) = (places.get(&inst.args[0]), function.as_int(inst.args[1]))
+            && let (Some(&Place { object, offset }), Some(more)) =
+                (places.get(&inst.args[0]), function.as_int(inst.args[1]))
         {
-            places.insert(value, (object, offset.wrapping_add(more)));
+            places.insert(value, Place { object, offset: offset.wrapping_add(more as i64) });
         }
     }
     places
@@ -85,9 +112,9 @@ fn find_places(function: &Function, flow: &Flow) -> FxHashMap<ValueId, Place> {
 fn find_variables(function: &Function, flow: &Flow, places: &FxHashMap<ValueId, Place>) -> BTreeMap<Place, Variable> {
     let mut variables = BTreeMap::new();
     let mut in_memory = FxHashSet::default();
-    let size = |ty: Type| ty.bits() * u32::from(ty.lanes);
+
     for (position, &block) in flow.loops.order().iter().enumerate() {
-        in_memory.extend(function[block].terminator.operand().and_then(|value| Some(places.get(&value)?.0)));
+        in_memory.extend(function[block].terminator.operand().and_then(|value| Some(places.get(&value)?.object)));
         for &value in &function[block].insts {
             let inst = &function[value];
             for (index, &place) in inst.args.iter().enumerate().filter_map(|(i, arg)| Some((i, places.get(arg)?))) {
@@ -97,21 +124,21 @@ fn find_variables(function: &Function, flow: &Flow, places: &FxHashMap<ValueId, 
                     _ if places.contains_key(&value) => continue,
                     _ => Type::OPAQUE,
                 };
-                let new = || Variable { ty, name: function[place.0].name.clone(), stores: Vec::new() };
+                let new = || Variable { ty, name: function[place.object].name.clone(), stores: Vec::new() };
                 let variable = variables.entry(place).or_insert_with(new);
                 variable.stores.extend(matches!(inst.op, Op::Store(_)).then_some(position));
-                if ty == Type::OPAQUE || size(ty) != size(variable.ty) || ty.lanes != variable.ty.lanes {
-                    in_memory.insert(place.0);
+                if ty == Type::OPAQUE || ty.bits() != variable.ty.bits() || ty.lanes != variable.ty.lanes {
+                    in_memory.insert(place.object);
                 }
             }
         }
     }
     for ((a, variable), b) in variables.iter().zip(variables.keys().skip(1)) {
-        if a.0 == b.0 && b.1.abs_diff(a.1) < variable.ty.bytes().into() {
-            in_memory.insert(a.0);
+        if a.object == b.object && b.offset.abs_diff(a.offset) < variable.ty.bytes() {
+            in_memory.insert(a.object);
         }
     }
-    variables.retain(|place, _| !in_memory.contains(&place.0));
+    variables.retain(|place, _| !in_memory.contains(&place.object));
     variables
 }
 
@@ -140,6 +167,7 @@ impl Promoter<'_> {
         let variable = &self.variables[&place];
         let mut block = start;
         let value = loop {
+            block = self.earliest_with_same_value(variable, block);
             if let Some(&value) = self.at_start.get(&(place, block)) {
                 break value;
             }
@@ -159,15 +187,32 @@ impl Promoter<'_> {
         value
     }
 
-    /// Whether a store may lie on a path to `block` from its immediate dominator `above`. In a reducible function
-    /// such paths keep to the blocks that are ordered between the two, and to the loop that `block` heads.
+    /// A dominator of `block`, as high as is plain, from whose start to that of `block` no path has a store.
+    fn earliest_with_same_value(&self, variable: &Variable, block: BlockId) -> BlockId {
+        let Flow { dom, loops, .. } = self.flow;
+        let (previous, next) = variable.stores_around(loops.position(block));
+        let mut floor = previous.map_or(0, |store| store + 1);
+        if let Some(next) = next {
+            if loops.tangle_end(block).is_some_and(|end| next < end) {
+                return block;
+            }
+            // A later store comes back only through the header of a loop that holds both.
+            let mut around = loops.loop_of(block).into_iter().flat_map(|id| loops.ancestors(id));
+            let holding = around.find(|&id| loops.contains(id, loops.order()[next]));
+            floor = floor.max(holding.map_or(0, |id| loops.position(loops[id].header)));
+        }
+        dom.highest(block, |above| loops.position(above) >= floor)
+    }
+
+    /// Whether a store may lie on a path to `block` from its immediate dominator `above`. Such paths keep to the
+    /// blocks that are ordered between the two, the loop that `block` heads, and the tangle that it is in.
     fn may_change_between(&self, variable: &Variable, above: BlockId, block: BlockId) -> bool {
         let loops = &self.flow.loops;
         let headed = loops.loop_of(block).filter(|&id| loops[id].header == block);
         let end = loops.position(block) + headed.map_or(0, |id| loops.blocks(id).len());
-        let first = variable.stores.partition_point(|&position| position <= loops.position(above));
-        self.flow.cfg.predecessors(block).len() > 1
-            && (!loops.is_reducible() || variable.stores.get(first).is_some_and(|&position| position < end))
+        let end = end.max(loops.tangle_end(block).unwrap_or(0));
+        let (_, next) = variable.stores_around(loops.position(above) + 1);
+        self.flow.cfg.predecessors(block).len() > 1 && next.is_some_and(|store| store < end)
     }
 
     fn fill_phis(&mut self, function: &mut Function) {

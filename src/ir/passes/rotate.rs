@@ -62,16 +62,7 @@ fn pass_through_new_headers(function: &mut Function, flow: &Flow, new_headers: &
         })
     };
     for &block in flow.cfg.reverse_postorder() {
-        for user in function[block].insts.clone() {
-            for index in 0..function[user].args.len() {
-                let place = function[user].use_block(index).unwrap_or(block);
-                function[user].args[index] = rename(function, function[user].args[index], place);
-            }
-        }
-        if let Some(operand) = function[block].terminator.operand() {
-            let renamed = rename(function, operand, block);
-            function[block].terminator.operand_mut().into_iter().for_each(|operand| *operand = renamed);
-        }
+        function.rewrite_uses(block, &mut rename);
     }
 }
 
@@ -86,7 +77,7 @@ fn copy_header(function: &mut Function, rotation: &Rotation, top: BlockId) {
         }
     }
     let mut terminator = function[header].terminator.clone();
-    terminator.operand_mut().into_iter().for_each(|operand| *operand = map.value(*operand));
+    terminator.map_operand(|operand| map.value(operand));
     function[preheader].terminator = terminator;
     for phi in [function.phis(top), function.phis(exit)].concat() {
         if let Some(value) = function[phi].incoming_from(header) {

@@ -1,7 +1,6 @@
 //! Turning a branch around a few cheap, pure instructions into selects, as `a < b ? a : b` needs.
 
-use super::Substitution;
-use crate::ir::{BlockId, Cfg, Function, Inst, Opcode, Terminator};
+use crate::ir::{BlockId, Cfg, Function, Inst, Opcode, Substitution, Terminator};
 
 /// How many instructions, over both arms, are worth running needlessly.
 const MAX_SPECULATED: usize = 2;

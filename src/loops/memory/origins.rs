@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 
 use crate::ir::{Callee, Flow, Function, Inst, Module, Op, Opcode, ValueId};
 
-/// Library functions that return a new object, and those that keep no copy of a pointer but their result.
+/// Library functions that return a new object, and those that keep no copy of a pointer.
 const ALLOCATORS: [&str; 3] = ["malloc", "calloc", "aligned_alloc"];
-const BORROWERS: [&str; 5] = ["memcpy", "memmove", "memset", "memcmp", "free"];
+const BORROWERS: [&str; 2] = ["memcmp", "free"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Origin {
@@ -125,7 +125,7 @@ fn sources(inst: &Inst) -> &[ValueId] {
         Op::Phi(_) => &inst.args,
         Op::Pure(Opcode::PtrAdd) => &inst.args[..1],
         Op::Pure(Opcode::Select) => &inst.args[1..],
-        Op::Call(Callee::External(name)) if BORROWERS.contains(&&**name) => &inst.args[..inst.args.len().min(1)],
+
         _ => &[],
     }
 }
@@ -133,7 +133,7 @@ fn sources(inst: &Inst) -> &[ValueId] {
 /// The operands of which `inst` may make a copy that is not tracked.
 fn leaked(inst: &Inst, result: Origin) -> &[ValueId] {
     match &inst.op {
-        Op::Load(_) | Op::Pure(Opcode::ICmp(_)) => &[],
+        Op::Load(_) | Op::Pure(Opcode::ICmp(_)) | Op::Call(Callee::Bulk(_)) => &[],
         Op::Store(_) => &inst.args[1..],
         Op::Call(Callee::External(name)) if BORROWERS.contains(&&**name) => &[],
         _ if matches!(result, Origin::Root(_)) && !sources(inst).is_empty() => &[],

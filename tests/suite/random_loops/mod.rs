@@ -102,7 +102,7 @@ fn batch(number: u64, tally: &mut Tally) -> Vec<String> {
         );
     }
     let mut program = native::Program::default();
-    for unit in [&text, &emitted.text] {
+    for unit in [&*text, str::from_utf8(&emitted.text).unwrap()] {
         program.add_unit(unit, &names.iter().map(String::as_str).collect::<Vec<_>>());
         functions
             .iter()

@@ -3,15 +3,9 @@
 use lang_c::ast::BinaryOperator;
 
 use super::{Fault, Lowered, Lowerer, Value};
-use crate::frontend::builder::math_opcode;
 use crate::frontend::c::ctype::{CType, Int, Kind, LAYOUT};
-use crate::ir::{Datum, FloatPredicate, Inst, Op, Opcode, Type, ValueId};
-
-/// The opcode and floating-point type of a function of `math.h`.
-fn math_function(name: &str) -> Option<(Opcode, Type)> {
-    let single = || Some((math_opcode(name.strip_suffix('f')?)?, Type::F32));
-    math_opcode(name).map(|opcode| (opcode, Type::F64)).or_else(single).filter(|_| !name.contains("num"))
-}
+use crate::frontend::source::MathFunction;
+use crate::ir::{BulkOp, Datum, FloatPredicate, Inst, Op, Opcode, Type, ValueId};
 
 /// The opcode and operand type of a built-in that works on bits.
 fn bit_function(name: &str) -> Option<(Opcode, Int)> {
@@ -38,24 +32,25 @@ impl Lowerer<'_> {
     /// Lowers a call to `name`, which has no body here, unless it is an ordinary function.
     pub(super) fn builtin(&mut self, name: &str, args: &[Value]) -> Lowered<Option<Value>> {
         let (bare, is_builtin) = name.strip_prefix("__builtin_").map_or((name, false), |bare| (bare, true));
-        if let Some((opcode, ty)) = math_function(bare).filter(|(opcode, _)| opcode.arity() == args.len()) {
-            let result = self.apply(opcode, Kind::Float(ty).into(), args)?;
-            let integer = [("ll", 64), ("l", Int::LONG.bits)].into_iter().find(|(prefix, _)| bare.starts_with(prefix));
-            return integer
-                .map_or(Ok(result.clone()), |(_, bits)| self.convert(result, &Int { bits, signed: true }.into()))
-                .map(Some);
+        if let Some(function) = MathFunction::named(bare).filter(|function| function.opcode.arity() == args.len()) {
+            let ty = if function.is_single { Type::F32 } else { Type::F64 };
+            let result = self.apply(function.opcode, Kind::Float(ty).into(), args)?;
+            let Some(bits) = function.integer_bits else { return Ok(Some(result)) };
+            return self.convert(result, &Int { bits, signed: true }.into()).map(Some);
         }
         Ok(Some(match (bare, args) {
             ("abs", [_]) => self.apply(Opcode::Abs, Int::INT.into(), args)?,
             ("labs", [_]) => self.apply(Opcode::Abs, Int::LONG.into(), args)?,
             ("llabs", [_]) => self.apply(Opcode::Abs, Int { bits: 64, signed: true }.into(), args)?,
-            ("memcpy" | "memmove" | "memset", [target, source, count]) => {
+            // TI's compilers take this as a promise about a loop, and make no code for it.
+            ("_nassert", [_]) => self.void(),
+            (_, [target, source, count]) if let Some(op) = BulkOp::named(bare) => {
                 let pointer = CType::from(Kind::Void).pointer_to();
                 let source =
-                    self.convert(source.clone(), &if bare == "memset" { Int::INT.into() } else { pointer.clone() })?;
+                    self.convert(source.clone(), &if op == BulkOp::Set { Int::INT.into() } else { pointer.clone() })?;
                 let (target, count) =
                     (self.convert(target.clone(), &pointer)?, self.convert(count.clone(), &Int::SIZE.into())?);
-                self.code().bulk_memory(bare, [target.id, source.id, count.id]);
+                self.code().bulk_memory(op, [target.id, source.id, count.id]);
                 target
             }
             ("alloca", [bytes]) => {

@@ -6,7 +6,8 @@ use lang_c::ast::{
 use lang_c::span::Node;
 
 use super::{Lowered, Lowerer, Value};
-use crate::frontend::c::ctype::{CType, Kind};
+use crate::frontend::c::ctype::{CType, Kind, Qualifiers};
+use crate::frontend::c::respell::SAME_AS_CONDITION;
 use crate::ir::{BlockId, Odds, Terminator, Type};
 
 /// How often `__builtin_expect` is taken to be right: the figure that clang writes as branch weights.
@@ -14,16 +15,18 @@ const EXPECTED: f64 = 2000.0 / 2001.0;
 
 impl<'a> Lowerer<'a> {
     /// Ends the current block by going to the first target if `condition` holds, and otherwise to the second.
+    /// Returns the outcome, if it is a constant.
     pub(super) fn branch_on(
         &mut self,
         condition: &'a Node<Expression>,
         targets: [BlockId; 2],
         odds: Odds,
-    ) -> Lowered<()> {
+    ) -> Lowered<Option<bool>> {
         use BinaryOperator::{LogicalAnd, LogicalOr};
         match &condition.node {
             Expression::UnaryOperator(unary) if unary.node.operator.node == UnaryOperator::Negate => {
-                return self.branch_on(&unary.node.operand, [targets[1], targets[0]], odds.inverse());
+                let opposite = self.branch_on(&unary.node.operand, [targets[1], targets[0]], odds.inverse())?;
+                return Ok(opposite.map(|holds| !holds));
             }
             Expression::BinaryOperator(binary) if matches!(binary.node.operator.node, LogicalAnd | LogicalOr) => {
                 let (is_and, second) = (binary.node.operator.node == LogicalAnd, self.new_block());
@@ -31,9 +34,10 @@ impl<'a> Lowerer<'a> {
                 let first_odds =
                     if matches!(odds, Odds::Probability(p) if (p > 0.5) != is_and) { Odds::Unknown } else { odds };
                 let first_targets = if is_and { [second, targets[1]] } else { [targets[0], second] };
-                self.branch_on(&binary.node.lhs, first_targets, first_odds)?;
+                let first = self.branch_on(&binary.node.lhs, first_targets, first_odds)?;
                 self.code().block = second;
-                return self.branch_on(&binary.node.rhs, targets, odds);
+                let last = self.branch_on(&binary.node.rhs, targets, odds)?;
+                return Ok(if first == Some(is_and) { last } else { first });
             }
             Expression::Call(call) => {
                 if let Some(odds) = self.stated_odds(&call.node)? {
@@ -43,13 +47,18 @@ impl<'a> Lowerer<'a> {
             _ => {}
         }
         let value = self.value(condition)?;
-        let truth = self.truth(&value)?;
         self.locate(condition.span);
-        match self.code().function.as_int(truth) {
-            Some(known) => self.code().finish(Terminator::Jump(targets[usize::from(known == 0)])),
+        self.branch_on_value(&value, targets, odds)
+    }
+
+    fn branch_on_value(&mut self, value: &Value, targets: [BlockId; 2], odds: Odds) -> Lowered<Option<bool>> {
+        let truth = self.truth(value)?;
+        let known = self.code().function.as_int(truth).map(|bit| bit != 0);
+        match known {
+            Some(holds) => self.code().finish(Terminator::Jump(targets[usize::from(!holds)])),
             None => self.code().branch(truth, targets, odds),
         }
-        Ok(())
+        Ok(known)
     }
 
     /// What a call to `__builtin_expect` or a relative says of its first argument.
@@ -77,7 +86,8 @@ impl<'a> Lowerer<'a> {
     /// The value of `a && b` or `a || b`.
     pub(super) fn logical(&mut self, syntax: &'a BinaryOperatorExpression) -> Lowered<Value> {
         let is_and = syntax.operator.node == BinaryOperator::LogicalAnd;
-        self.choose(&syntax.lhs, |this, first_holds| {
+        let branch = |this: &mut Self, targets| this.branch_on(&syntax.lhs, targets, Odds::Unknown);
+        self.choose(branch, |this, first_holds| {
             let truth = if first_holds == is_and {
                 this.value(&syntax.rhs).and_then(|second| this.truth(&second))?
             } else {
@@ -88,49 +98,65 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn conditional(&mut self, syntax: &'a ConditionalExpression) -> Lowered<Value> {
-        self.choose(&syntax.condition, |this, holds| {
+        if matches!(&syntax.then_expression.node, Expression::Identifier(name) if name.node.name == SAME_AS_CONDITION) {
+            let first = self.value(&syntax.condition)?;
+            let branch = |this: &mut Self, targets| this.branch_on_value(&first, targets, Odds::Unknown);
+            return self.choose(
+                branch,
+                |this, holds| if holds { Ok(first.clone()) } else { this.value(&syntax.else_expression) },
+            );
+        }
+        let branch = |this: &mut Self, targets| this.branch_on(&syntax.condition, targets, Odds::Unknown);
+        self.choose(branch, |this, holds| {
             this.value(if holds { &syntax.then_expression } else { &syntax.else_expression })
         })
     }
 
-    /// Lowers `arm` for each outcome of `condition`, and joins the results. Constants give a constant.
+    /// Lowers `arm` for each outcome of `branch`, and joins the results. Constants give a constant.
     fn choose(
         &mut self,
-        condition: &'a Node<Expression>,
+        branch: impl FnOnce(&mut Self, [BlockId; 2]) -> Lowered<Option<bool>>,
         arm: impl Fn(&mut Self, bool) -> Lowered<Value>,
     ) -> Lowered<Value> {
-        let (start, [if_true, if_false, join]) = (self.frame.code.block, [(); 3].map(|()| self.new_block()));
-        self.branch_on(condition, [if_true, if_false], Odds::Unknown)?;
-        let mut decided = start;
-        while let (Terminator::Jump(next), true) =
-            (&self.frame.code.function[decided].terminator, decided == start || decided > join)
-        {
-            // Blocks made for the condition lead forwards, unless it holds a statement with a loop.
-            decided = if self.frame.code.function[*next].source_loop.is_some() { join } else { *next };
-        }
+        let [if_true, if_false, join] = [(); 3].map(|()| self.new_block());
+        let decided = branch(self, [if_true, if_false])?;
         let mut ends = Vec::new();
         for block in [if_true, if_false] {
             self.code().block = block;
             ends.push((arm(self, block == if_true)?, self.frame.code.block));
         }
-        let ty = joined_type(&ends[0].0.ty, &ends[1].0.ty);
+        let ty = self.joined_type(&ends[0].0, &ends[1].0);
         let mut incoming = Vec::new();
         for (value, block) in ends {
             self.code().block = block;
             incoming.push((block, self.convert(value, &ty)?.id));
             self.enter(join);
         }
-        let id = match [if_true, if_false].iter().position(|&block| block == decided) {
-            Some(taken) => incoming[taken].1,
+        let id = match decided {
+            Some(holds) => incoming[usize::from(!holds)].1,
             None if ty.kind == Kind::Void => return Ok(self.void()),
             None => self.code().function.add_phi(join, ty.ir(), &incoming),
         };
         Ok(Value { id, ty })
     }
-}
-
-/// The type of a `?:` whose arms have types `a` and `b`.
-fn joined_type(a: &CType, b: &CType) -> CType {
-    let b_wins = b.kind == Kind::Void || b.pointee().is_some() && a.pointee().is_none_or(|to| to.kind == Kind::Void);
-    a.common(b).unwrap_or_else(|| if b_wins { b } else { a }.clone())
+    /// The type of a `?:` with these arms.
+    fn joined_type(&self, a: &Value, b: &Value) -> CType {
+        let is_null = |value: &Value| self.frame.code.function.as_int(value.id) == Some(0);
+        match (a.ty.pointee(), b.ty.pointee()) {
+            _ if let Some(common) = a.ty.common(&b.ty) => {
+                common.qualified((a.ty.qualifiers | b.ty.qualifiers) & Qualifiers::WIDE_FIELD)
+            }
+            (Some(first), Some(second)) => {
+                let is_second =
+                    if first.kind == Kind::Void { is_null(a) } else { second.kind == Kind::Void && !is_null(b) };
+                if is_second { second } else { first }
+                    .clone()
+                    .qualified(first.qualifiers | second.qualifiers)
+                    .pointer_to()
+            }
+            (None, Some(_)) => b.ty.clone(),
+            _ if b.ty.kind == Kind::Void => b.ty.clone(),
+            _ => a.ty.clone(),
+        }
+    }
 }

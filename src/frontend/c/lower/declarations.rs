@@ -1,15 +1,13 @@
 //! Declarations of types, globals and local variables.
 
 use lang_c::ast::{Declaration, Initializer, StorageClassSpecifier};
-use lang_c::span::Node;
+use lang_c::span::{Node, Span};
 
 use super::initializers::Piece;
-use super::{Fault, Lowered, Lowerer, Place, Symbol, unsupported};
+use super::specifiers::INFERRED;
+use super::{Fault, Lowered, Lowerer, Place, Symbol, invalid, unsupported};
 use crate::frontend::c::ctype::{CType, Kind, LAYOUT, Length, Qualifiers};
 use crate::ir::{Datum, Global, GlobalId, Op, Opcode, Relocation, Type, ValueId};
-
-/// The furthest into a global that an initializer may reach.
-const MAX_INITIALIZER_BYTES: u64 = 1 << 26;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn declaration(&mut self, declaration: &'a Node<Declaration>) -> Lowered<()> {
@@ -19,10 +17,18 @@ impl<'a> Lowerer<'a> {
             self.locate(*span);
             let declared = self.declarator(&specifiers, Some(&item.declarator))?;
             let (name, ty, initializer) = (declared.name.unwrap_or_default(), declared.ty, item.initializer.as_ref());
+            let is_linked =
+                self.scopes.depth() == 0 || specifiers.storage == Some(Extern) || matches!(ty.kind, Kind::Function(_));
+            if declared.attributes.rebindable && is_linked {
+                self.dialect.rebindable.insert(name.into());
+            }
             match &specifiers.storage {
                 // An alignment on a type name would change the layout of every structure that uses it.
                 Some(Typedef)
-                    if declared.attributes.align.is_some_and(|bytes| ty.layout().is_ok_and(|own| own.1 != bytes)) =>
+                    if declared
+                        .attributes
+                        .align
+                        .is_some_and(|bytes| ty.extent().is_ok_and(|own| own.align != bytes)) =>
                 {
                     self.scopes.declare(name, Symbol::Type(Kind::Unsupported("a type with its own alignment").into()));
                 }
@@ -32,27 +38,38 @@ impl<'a> Lowerer<'a> {
                 storage if self.scopes.depth() == 0 || *storage == Some(Static) => {
                     self.define_global(name, ty, initializer)?
                 }
+                _ if ty.kind == INFERRED => self.define_inferred(name, initializer)?,
                 _ => self.define_local(name, ty, initializer)?,
             }
         }
         Ok(())
     }
 
-    /// Declares `name` as the global of that name in the scope at `depth`, or else as a new one.
+    /// Declares `name` as the global of that name if `depth` is that of the file, or else as a block's own.
     fn declare_global(&mut self, name: &str, mut ty: CType, depth: usize) -> Lowered<GlobalId> {
-        let id = match self.scopes.get_at(name, depth) {
+        let earlier = self.scopes.get_at(name, depth);
+        let id = match earlier {
             Some(Symbol::Global(id, earlier)) => {
-                ty = if ty.layout().is_ok() { ty } else { earlier.clone() };
+                ty = if ty.extent().is_ok() { ty } else { earlier.clone() };
                 *id
             }
+            _ if depth == 0 => self.linked_global(name),
             _ => self.source.module.globals.push(Global { name: name.into(), ..Global::default() }),
         };
-        self.declared_at.entry(id).or_insert(self.offset);
+        if self.scopes.depth() == 0 {
+            self.declared_at.entry(id).or_insert(self.offset);
+        }
         let global = &mut self.source.module.globals[id];
-        global.size = ty.layout().ok().map(|(size, _)| size);
+        global.size = ty.extent().ok().map(|extent| extent.size);
         global.constant = ty.is(Qualifiers::CONST) && !ty.is(Qualifiers::VOLATILE);
         self.scopes.declare(name, Symbol::Global(id, ty));
         Ok(id)
+    }
+
+    /// The one global that has this name for the linker.
+    pub(super) fn linked_global(&mut self, name: &str) -> GlobalId {
+        let new = || self.source.module.globals.push(Global { name: name.into(), ..Global::default() });
+        *self.linked.entry(name.into()).or_insert_with(new)
     }
 
     fn define_global(&mut self, name: &str, mut ty: CType, initializer: Option<&'a Node<Initializer>>) -> Lowered<()> {
@@ -77,20 +94,19 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The bytes and addresses that constant pieces amount to.
-    fn image(&self, pieces: &[Piece]) -> Lowered<(Vec<u8>, Vec<Relocation>)> {
+    fn image(&mut self, pieces: &[Piece]) -> Lowered<(Vec<u8>, Vec<Relocation>)> {
         let (mut bytes, mut relocations) = (Vec::new(), Vec::new());
         for Piece { field, value } in pieces {
             let ty = field.ty.ir();
-            if !field.ty.is_scalar() || field.offset > MAX_INITIALIZER_BYTES {
+            if !field.ty.is_scalar() {
                 return unsupported("this initializer");
             }
-            bytes.resize(bytes.len().max((field.offset + ty.bytes()) as usize), 0);
-            let target = &mut bytes[field.offset as usize..][..ty.bytes() as usize];
+            let target = self.images.place(&mut bytes, field.offset, ty.bytes())?;
             match (self.frame.code.function.as_constant(value.id), field.bits) {
                 (Some(datum), None) => LAYOUT.encode(ty, datum, target),
                 (Some(datum), Some(bits)) => {
-                    let merged =
-                        LAYOUT.decode(ty, target).bits() | Type::int(bits.width).wrap(datum.bits()) << bits.shift;
+                    let placed = |value: u128| Type::int(bits.width).wrap(value) << bits.shift;
+                    let merged = LAYOUT.decode(ty, target).bits() & !placed(u128::MAX) | placed(datum.bits());
                     LAYOUT.encode(ty, &Datum::Scalar(merged), target);
                 }
                 (None, _) => {
@@ -123,8 +139,14 @@ impl<'a> Lowerer<'a> {
         let bytes = self.size_of(&ty).unwrap_or_else(|_| self.code().function.int(LAYOUT.offset(), 0));
         let address = self.allocate(bytes, Some(name));
         self.scopes.declare(name, Symbol::Local(Place::new(address, ty.clone())));
-        let Some(initializer) = initializer else { return Ok(()) };
-        let failed = self.recover(initializer.span, Type::VOID, |this| {
+        let span = initializer.map_or(Span::span(self.offset, self.offset), |initializer| initializer.span);
+        let failed = self.recover(span, Type::VOID, |this| {
+            let initializer = match (initializer, &ty.kind) {
+                (Some(initializer), _) => initializer,
+                // One with a `cleanup` does something even if it is never used.
+                (None, &Kind::Unsupported(what)) => return unsupported(what),
+                (None, _) => return Ok(()),
+            };
             let pieces = this.initializer(&mut ty, initializer)?;
             if sized_by_initializer {
                 this.code().function[address].args[0] = this.size_of(&ty)?;
@@ -132,7 +154,25 @@ impl<'a> Lowerer<'a> {
             }
             this.initialize(&Place::new(address, ty), pieces)
         })?;
-        failed.into_iter().for_each(|stand_in| self.code().function[stand_in].args.push(address));
+        if let Some(stand_in) = failed {
+            self.code().function[stand_in].args.push(address);
+        }
         Ok(())
+    }
+
+    /// Defines a variable of `__auto_type`.
+    fn define_inferred(&mut self, name: &str, initializer: Option<&'a Node<Initializer>>) -> Lowered<()> {
+        let Some(Node { node: Initializer::Expression(expression), span }) = initializer else {
+            return invalid("`__auto_type` needs an expression to take its type from");
+        };
+        let failed = self.recover(*span, Type::VOID, |this| {
+            let value = this.value(expression)?;
+            let bytes = this.size_of(&value.ty)?;
+            let place = Place::new(this.allocate(bytes, Some(name)), value.ty.kind.clone().into());
+            this.store(&place, value)?;
+            this.scopes.declare(name, Symbol::Local(place));
+            Ok(())
+        })?;
+        failed.map_or(Ok(()), |_| self.define_local(name, INFERRED.into(), None))
     }
 }

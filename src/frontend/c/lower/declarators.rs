@@ -11,6 +11,9 @@ use super::specifiers::{Attributes, Specifiers, qualify};
 use super::{Lowered, Lowerer, Place, Symbol, invalid};
 use crate::frontend::c::ctype::{CType, Int, Kind, LAYOUT, Length, Signature};
 
+/// The deepest that types may nest, through pointers, arrays, functions and structures.
+const MAX_TYPE_DEPTH: usize = 1000;
+
 /// What one declarator declares.
 pub(super) struct Declared<'a> {
     pub name: Option<&'a str>,
@@ -34,7 +37,8 @@ impl<'a> Lowerer<'a> {
             let (prefixes, suffixes): (Vec<_>, Vec<_>) =
                 declarator.derived.iter().partition(|derived| matches!(derived.node, DerivedDeclarator::Pointer(_)));
             for derived in prefixes.into_iter().chain(suffixes.into_iter().rev()) {
-                declared.ty = self.derive(declared.ty, &derived.node)?;
+                declared.ty = self.derive(declared.ty, &derived.node, &mut declared.attributes)?;
+                check_depth(&declared.ty)?;
                 declared.outermost = Some(&derived.node);
             }
             match &declarator.kind.node {
@@ -47,25 +51,26 @@ impl<'a> Lowerer<'a> {
         Ok(declared)
     }
 
-    fn derive(&mut self, ty: CType, derived: &'a DerivedDeclarator) -> Lowered<CType> {
+    fn derive(&mut self, ty: CType, derived: &'a DerivedDeclarator, attributes: &mut Attributes) -> Lowered<CType> {
         Ok(match derived {
             DerivedDeclarator::Pointer(qualifiers) | DerivedDeclarator::Block(qualifiers) => {
-                let written = qualifiers.iter().filter_map(|qualifier| match &qualifier.node {
-                    PointerQualifier::TypeQualifier(qualifier) => Some(qualifier),
-                    PointerQualifier::Extension(_) => None,
-                });
+                let mut written = Vec::new();
+                for qualifier in qualifiers {
+                    match &qualifier.node {
+                        PointerQualifier::TypeQualifier(qualifier) => written.push(qualifier),
+                        PointerQualifier::Extension(list) => self.attributes(list, attributes)?,
+                    }
+                }
                 qualify(ty.pointer_to(), written)
             }
             DerivedDeclarator::Array(array) => Kind::Array(Rc::new(ty), self.length(&array.node)?).into(),
-            DerivedDeclarator::KRFunction(_) => {
-                Kind::Function(Rc::new(Signature { result: ty, params: Vec::new() })).into()
-            }
+            DerivedDeclarator::KRFunction(_) => Kind::Function(Signature::new(ty, Vec::new())).into(),
             DerivedDeclarator::Function(function) => {
                 let (depth, lengths) = (self.scopes.open(), self.frame.lengths.len());
                 let params = self.unevaluated(|this| this.prototype(&function.node.parameters));
                 self.scopes.close_to(depth);
                 self.frame.lengths.truncate(lengths);
-                Kind::Function(Rc::new(Signature { result: ty, params: params? })).into()
+                Kind::Function(Signature::new(ty, params?)).into()
             }
         })
     }
@@ -92,7 +97,9 @@ impl<'a> Lowerer<'a> {
         for parameter in parameters {
             let Declared { name, ty, .. } = self.parameter(&parameter.node)?;
             let nowhere = self.code().function.int(LAYOUT.pointer(), 0);
-            name.into_iter().for_each(|name| self.scopes.declare(name, Symbol::Local(Place::new(nowhere, ty.clone()))));
+            if let Some(name) = name {
+                self.scopes.declare(name, Symbol::Local(Place::new(nowhere, ty.clone())));
+            }
             types.extend((ty.kind != Kind::Void).then_some(ty));
         }
         Ok(types)
@@ -102,6 +109,13 @@ impl<'a> Lowerer<'a> {
         let specifiers = self.specifiers(&parameter.specifiers)?;
         Ok(self.declarator(&specifiers, parameter.declarator.as_ref())?.decayed())
     }
+}
+
+pub(super) fn check_depth(ty: &CType) -> Lowered<()> {
+    if ty.depth() > MAX_TYPE_DEPTH {
+        return invalid(format!("types nest deeper than the limit of {MAX_TYPE_DEPTH}"));
+    }
+    Ok(())
 }
 
 impl Declared<'_> {

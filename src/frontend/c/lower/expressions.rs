@@ -7,13 +7,22 @@ use lang_c::ast::{
 use lang_c::span::Node;
 
 use super::{Lowered, Lowerer, Place, Symbol, Value, invalid, literals, unsupported};
-use crate::frontend::c::ctype::{CType, Int, Kind, LAYOUT};
+use crate::frontend::c::ctype::{CType, Int, Kind, LAYOUT, Qualifiers};
 use crate::ir::{Opcode, Type};
+
+const WIDE_ARITHMETIC: &str = "arithmetic without a cast on a bit-field wider than `int`";
 
 impl<'a> Lowerer<'a> {
     pub(super) fn value(&mut self, expression: &'a Node<Expression>) -> Lowered<Value> {
         if let Some(place) = self.place(expression)? {
-            return self.load(&place);
+            let value = self.load(&place)?;
+            // A pointer that is read from a member is known by that member's name.
+            if let (Expression::Member(member), Kind::Pointer(_)) = (&expression.node, &place.ty.kind) {
+                self.code().function[value.id]
+                    .name
+                    .get_or_insert_with(|| member.node.identifier.node.name.as_str().into());
+            }
+            return Ok(value);
         }
         match &expression.node {
             Expression::UnaryOperator(unary) => self.unary(&unary.node),
@@ -44,7 +53,7 @@ impl<'a> Lowerer<'a> {
             Expression::SizeOfTy(operand) => self.type_name(&operand.node.0).and_then(|ty| self.size_value(&ty)),
             Expression::SizeOfVal(operand) => self.type_of(&operand.node.0).and_then(|ty| self.size_value(&ty)),
             Expression::AlignOf(operand) => {
-                let align = self.type_name(&operand.node.0)?.layout()?.1;
+                let align = self.type_name(&operand.node.0)?.extent()?.align;
                 Ok(self.int(align.into(), Int::SIZE.into()))
             }
             Expression::Comma(list) => list.iter().try_fold(self.void(), |_, item| self.value(item)),
@@ -102,7 +111,10 @@ impl<'a> Lowerer<'a> {
                 let new = self.store(&place, new)?;
                 Ok(if matches!(step, PreIncrement | PreDecrement) { new } else { old })
             }
-            operator => self.value(&syntax.operand).and_then(|operand| self.arithmetic_unary(operator, operand)),
+            operator => match self.value(&syntax.operand)? {
+                operand if operand.ty.is(Qualifiers::WIDE_FIELD) && *operator != Negate => unsupported(WIDE_ARITHMETIC),
+                operand => self.arithmetic_unary(operator, operand),
+            },
         }
     }
 
@@ -124,6 +136,9 @@ impl<'a> Lowerer<'a> {
             operator => {
                 let (a, b) = (self.value(&syntax.lhs)?, self.value(&syntax.rhs)?);
                 self.locate(syntax.operator.span);
+                if self.depends_on_compiler(operator, &a, &b) || self.depends_on_compiler(operator, &b, &a) {
+                    return unsupported(WIDE_ARITHMETIC);
+                }
                 return self.binary(operator, a, b);
             }
         };
@@ -134,6 +149,20 @@ impl<'a> Lowerer<'a> {
             value = self.binary(&operator, old, value)?;
         }
         self.store(&place, value)
+    }
+
+    /// Whether `field` is a wide bit-field, and GCC and clang may differ on what `operator` makes of it and `other`.
+    fn depends_on_compiler(&self, operator: &BinaryOperator, field: &Value, other: &Value) -> bool {
+        use BinaryOperator::*;
+        let Some(int) = other.ty.as_int().filter(|_| field.ty.is(Qualifiers::WIDE_FIELD)) else { return false };
+        let is_full_width = int.bits >= field.ty.ir().bits() && !int.signed && !other.ty.is(Qualifiers::WIDE_FIELD);
+        match operator {
+            ShiftLeft | ShiftRight => true,
+            Less | Greater | LessOrEqual | GreaterOrEqual | Equals | NotEquals => {
+                !is_full_width && self.frame.code.function.as_int(other.id).is_none_or(|constant| constant < 0)
+            }
+            _ => !is_full_width,
+        }
     }
 
     fn offset_of(&mut self, syntax: &'a OffsetOfExpression) -> Lowered<Value> {

@@ -3,9 +3,10 @@
 use lang_c::ast::{DerivedDeclarator, FunctionDefinition, StorageClassSpecifier};
 use lang_c::span::Node;
 
-use super::{Frame, Lowered, Lowerer, Place, Symbol, Value, invalid};
+use super::{Frame, Lowered, Lowerer, Place, Symbol, Value, invalid, unsupported};
 use crate::frontend::c::ctype::{CType, Int, Kind, LAYOUT, Qualifiers};
-use crate::ir::{Function, FunctionId, Terminator, Type};
+use crate::frontend::source::unreadable_function;
+use crate::ir::{Function, FunctionId, Terminator, Type, verify};
 
 /// A function that has a body in this file or a header.
 #[derive(Clone)]
@@ -36,10 +37,13 @@ impl<'a> Lowerer<'a> {
             return invalid(format!("`{name}` is defined twice"));
         }
         self.scopes.declare(name, Symbol::Function(declared.ty));
-        let file = self.text.line_at(syntax.node.declarator.span.start).file;
+        if declared.attributes.rebindable {
+            self.dialect.rebindable.insert(name.into());
+        }
+        let line = self.text.line_at(syntax.node.declarator.span.start);
         let is_helper =
-            specifiers.storage == Some(StorageClassSpecifier::Static) || self.text.files[file].is_system_header;
-        if file == 0 || !is_helper {
+            specifiers.storage == Some(StorageClassSpecifier::Static) || self.text.is_in_system_header(line);
+        if line.is_in_input() || !is_helper {
             self.function_id(name);
         }
         Ok(())
@@ -60,20 +64,18 @@ impl<'a> Lowerer<'a> {
         let start = self.text.line_at(definition.syntax.node.declarator.span.start);
         let mut function = Function::new(name, returned_type(&definition.result));
         function.line = start.number;
-        function.file = (start.file != 0).then(|| self.text.files[start.file].name.clone());
+        function.file = self.text.header_of(start).map(Into::into);
         self.frame = Frame::new(function, definition.result.clone());
         self.locate(definition.syntax.span);
-        self.outliner.iter_mut().for_each(|outliner| outliner.start_function(id, definition.syntax));
+        if let Some(outliner) = &mut self.outliner {
+            outliner.start_function(id, definition.syntax);
+        }
         self.scopes.open();
         let outcome = self.parameters(&definition).and_then(|()| self.function_body(&definition.syntax.node));
         self.scopes.close_to(0);
-        if outcome.is_err() {
-            self.code().block = Function::ENTRY;
-            self.code().unsupported("a function that could not be read", Type::VOID, &[]);
-            self.return_nothing();
-        }
+        let function = std::mem::replace(&mut self.frame, Frame::scratch()).code.function;
+        self.source.module.functions[id] = if outcome.is_ok() { function } else { unreadable_function(name) };
         self.report(outcome);
-        self.source.module.functions[id] = std::mem::replace(&mut self.frame, Frame::scratch()).code.function;
     }
 
     fn function_body(&mut self, syntax: &'a FunctionDefinition) -> Lowered<()> {
@@ -81,7 +83,9 @@ impl<'a> Lowerer<'a> {
         self.return_nothing();
         match self.frame.jumps.undefined_labels().next() {
             Some((label, _)) => invalid(format!("there is no label `{label}`")),
-            None => Ok(()),
+            // A jump into the scope of a variable-length array, for one, leaves a value without its definition.
+            None => verify(&self.frame.code.function)
+                .or_else(|_| unsupported("the way in which this function reaches an array's length")),
         }
     }
 
@@ -127,10 +131,11 @@ impl<'a> Lowerer<'a> {
         let function = &mut self.code().function;
         let id = function.add_param(passed.ir());
         function[id].name = Some(name.into());
-        function.params.last_mut().into_iter().for_each(|param| param.noalias = ty.is(Qualifiers::RESTRICT));
-        let bytes = function.int(LAYOUT.offset(), ty.layout().map_or(0, |(size, _)| size).into());
+        let index = function.params.len() - 1;
+        function.params[index].noalias = ty.is(Qualifiers::RESTRICT);
+        let bytes = function.int(LAYOUT.offset(), ty.extent().map_or(0, |extent| extent.size).into());
         let place = Place::new(self.allocate(bytes, Some(name)), ty);
-        if place.ty.layout().is_ok() {
+        if place.ty.extent().is_ok() {
             self.store(&place, Value { id, ty: passed })?;
         }
         self.scopes.declare(name, Symbol::Local(place));

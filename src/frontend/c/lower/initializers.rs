@@ -1,16 +1,47 @@
 //! Initializers: nested lists, designators, strings and elided braces, flattened to values at offsets.
 
+use std::collections::BTreeMap;
+
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
 
 use super::{Lowered, Lowerer, Place, Value, invalid, literals, unsupported};
 use crate::frontend::c::ctype::{CType, Field, Kind, LAYOUT, Length};
-use crate::ir::Type;
+use crate::ir::{BulkOp, Type};
 
 /// A value, and the part of the object that it initializes.
 pub(super) struct Piece {
     pub field: Field,
     pub value: Value,
+}
+
+/// The pieces of an initializer so far, by offset and then in the order in which they were written.
+#[derive(Default)]
+struct Pieces {
+    placed: BTreeMap<(u64, usize), Piece>,
+    written: usize,
+}
+
+impl Pieces {
+    fn push(&mut self, piece: Piece) {
+        if piece.field.ty.is_aggregate() {
+            self.clear(&piece.field);
+        }
+        self.written += 1;
+        self.placed.insert((piece.field.offset, self.written), piece);
+    }
+
+    /// Forgets what was given to a part that is initialized again, as a whole.
+    fn clear(&mut self, part: &Field) {
+        let size = part.ty.extent().map_or(0, |extent| extent.size);
+        let range = (part.offset, 0)..(part.offset.saturating_add(size), 0);
+        let is_within = |piece: &Piece| piece.field.ty.extent().is_ok_and(|extent| extent.size <= size);
+        self.placed.extract_if(range, |_, piece| part.ty.is_aggregate() && is_within(piece)).for_each(drop);
+    }
+
+    fn finish(self) -> Vec<Piece> {
+        self.placed.into_values().collect()
+    }
 }
 
 /// An object whose parts are being initialized, and the index of the next one.
@@ -25,9 +56,10 @@ impl Cursor {
         let moved = |field: Field| Field { offset: object.offset.saturating_add(field.offset), ..field };
         Ok(match &object.ty.kind {
             Kind::Array(_, Length::Fixed(count)) if index >= count => None,
-            Kind::Array(element, _) => {
-                Some(moved(Field { offset: index.saturating_mul(element.layout()?.0), ..whole(CType::clone(element)) }))
-            }
+            Kind::Array(element, _) => Some(moved(Field {
+                offset: index.saturating_mul(element.extent()?.size),
+                ..whole(CType::clone(element))
+            })),
             Kind::Record(record) => record.body()?.fields.get(*index as usize).cloned().map(moved),
             _ => (*index == 0).then(|| object.clone()),
         })
@@ -60,7 +92,7 @@ fn string_for<'a>(ty: &CType, expression: &'a Expression) -> Option<&'a [String]
 impl<'a> Lowerer<'a> {
     /// Evaluates an initializer, which gives `ty` its length if it is an array that has none.
     pub(super) fn initializer(&mut self, ty: &mut CType, initializer: &'a Node<Initializer>) -> Lowered<Vec<Piece>> {
-        let mut pieces = Vec::new();
+        let mut pieces = Pieces::default();
         match &initializer.node {
             Initializer::List(items) => return self.initializer_list(ty, items),
             Initializer::Expression(expression) => match string_for(ty, &expression.node) {
@@ -71,7 +103,7 @@ impl<'a> Lowerer<'a> {
                 }
             },
         }
-        Ok(pieces)
+        Ok(pieces.finish())
     }
 
     pub(super) fn initializer_list(
@@ -79,23 +111,20 @@ impl<'a> Lowerer<'a> {
         ty: &mut CType,
         items: &'a [Node<InitializerListItem>],
     ) -> Lowered<Vec<Piece>> {
-        let mut pieces = Vec::new();
+        let mut pieces = Pieces::default();
         complete(ty, self.list(whole(ty.clone()), items, &mut pieces)?);
-        Ok(pieces)
+        Ok(pieces.finish())
     }
 
     /// Stores the pieces, with zeros in the rest of the object.
     pub(super) fn initialize(&mut self, place: &Place, pieces: Vec<Piece>) -> Lowered<()> {
-        let size = place.ty.layout()?.0;
-        let mut extents: Vec<_> =
-            pieces.iter().map(|Piece { field, .. }| (field.offset, field.ty.layout(), field.bits)).collect();
-        extents.sort_by_key(|extent| extent.0);
-        let covered = extents.iter().try_fold(0, |end, &(offset, layout, bits)| {
-            (offset == end && bits.is_none()).then_some(end + layout.ok()?.0)
+        let size = place.ty.extent()?.size;
+        let covered = pieces.iter().try_fold(0, |end, Piece { field, .. }| {
+            (field.offset == end && field.bits.is_none()).then_some(end + field.ty.extent().ok()?.size)
         });
         if covered != Some(size) {
             let [zero, size] = [0, size].map(|number| self.code().function.int(LAYOUT.offset(), number.into()));
-            self.code().bulk_memory("memset", [place.address, zero, size]);
+            self.code().bulk_memory(BulkOp::Set, [place.address, zero, size]);
         }
         for Piece { field, value } in pieces {
             let part = self.part(place, &field);
@@ -105,13 +134,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Fills `object` from a braced list. Returns how many of its direct parts the list reaches.
-    fn list(&mut self, object: Field, items: &'a [Node<InitializerListItem>], pieces: &mut Vec<Piece>) -> Lowered<u64> {
+    fn list(&mut self, object: Field, items: &'a [Node<InitializerListItem>], pieces: &mut Pieces) -> Lowered<u64> {
         if let [Node { node: only, .. }] = items
             && let Initializer::Expression(expression) = &only.initializer.node
             && let Some(text) = string_for(&object.ty, &expression.node)
         {
             return self.characters(object, text, pieces);
         }
+        pieces.clear(&object);
         let mut path = vec![Cursor { object, index: 0 }];
         let mut count = 0;
         for Node { node: item, .. } in items {
@@ -125,7 +155,7 @@ impl<'a> Lowerer<'a> {
                 Initializer::List(inner) => self.list(part, inner, pieces).map(drop)?,
                 Initializer::Expression(expression) => self.item(&mut path, part, expression, pieces)?,
             }
-            path.last_mut().into_iter().for_each(Cursor::advance);
+            advance_innermost(&mut path);
         }
         Ok(count)
     }
@@ -136,7 +166,7 @@ impl<'a> Lowerer<'a> {
         path: &mut Vec<Cursor>,
         mut part: Field,
         expression: &'a Node<Expression>,
-        pieces: &mut Vec<Piece>,
+        pieces: &mut Pieces,
     ) -> Lowered<()> {
         let is_string = matches!(expression.node, Expression::StringLiteral(_));
         let value = if is_string { None } else { Some(self.value(expression)?) };
@@ -175,8 +205,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Fills an array from a string. Returns the string's length with its final zero.
-    fn characters(&mut self, array: Field, text: &[String], pieces: &mut Vec<Piece>) -> Lowered<u64> {
+    fn characters(&mut self, array: Field, text: &[String], pieces: &mut Pieces) -> Lowered<u64> {
         let bytes = literals::string(text)?;
+        pieces.clear(&array);
         let mut cursor = Cursor { object: array, index: 0 };
         while let (Some(field), Some(&byte)) = (cursor.part()?, bytes.get(cursor.index as usize)) {
             pieces.push(Piece { value: self.int(byte.into(), field.ty.clone()), field });
@@ -194,6 +225,12 @@ fn next_part(path: &mut Vec<Cursor>) -> Lowered<Option<Field>> {
             return Ok(part);
         }
         path.pop();
-        path.last_mut().into_iter().for_each(Cursor::advance);
+        advance_innermost(path);
+    }
+}
+
+fn advance_innermost(path: &mut [Cursor]) {
+    if let Some(innermost) = path.last_mut() {
+        innermost.advance();
     }
 }

@@ -84,6 +84,9 @@ pub(super) fn string(parts: &[String]) -> Lowered<Vec<u8>> {
 fn unescape(literal: &str, quote: char) -> Lowered<Vec<u8>> {
     let inner =
         literal.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote)).ok_or("a wide character or string")?;
+    if inner.contains(char::REPLACEMENT_CHARACTER) {
+        return unsupported("a character or string that is not UTF-8");
+    }
     let (mut bytes, mut rest) = (Vec::new(), inner.bytes().peekable());
     while let Some(byte) = rest.next() {
         if byte != b'\\' {
@@ -100,8 +103,15 @@ fn unescape(literal: &str, quote: char) -> Lowered<Vec<u8>> {
             b'0'..=b'7' => number(escape - b'0', 8, 2),
             b'x' => number(0, 16, usize::MAX),
             b'u' | b'U' => return unsupported("a universal character name"),
-            b'e' => 27,
-            _ => b"abtnvfr".iter().position(|&letter| letter == escape).map_or(escape, |index| 7 + index as u8),
+            b'a' => 0x07,
+            b'b' => 0x08,
+            b't' => b'\t',
+            b'n' => b'\n',
+            b'v' => 0x0b,
+            b'f' => 0x0c,
+            b'r' => b'\r',
+            b'e' | b'E' => 0x1b,
+            other => other,
         });
     }
     Ok(bytes)

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod calls;
+mod captures;
 mod conditions;
 mod declarations;
 mod declarators;
@@ -25,42 +26,23 @@ use lang_c::span::Span;
 use rustc_hash::FxHashMap;
 
 use super::ctype::{BitField, CType, LAYOUT};
+use super::dialect::Dialect;
+use super::pragmas::Pragmas;
+use super::snippet::{Advice, snippet};
 use super::text::Text;
-use super::{nesting, pragmas};
+use super::tokens::tokens;
 use crate::frontend::Source;
-use crate::frontend::builder::Builder;
+use crate::frontend::source::{Builder, Fault, Images, invalid, unsupported};
 use crate::input::InputError;
 use crate::ir::{BlockId, Flow, Function, FunctionId, GlobalId, Inst, Module, Op, Terminator, Type, ValueId, passes};
 use functions::Definition;
+pub(super) use nests::Draft;
+pub use nests::Effect;
 use nests::Outliner;
-pub(super) use nests::{Draft, marker};
 use scopes::{Scopes, Symbol};
 use statements::Jumps;
 
-/// Why some code cannot be lowered.
-#[derive(Debug)]
-enum Fault {
-    /// It is C that is not modelled. Only the loops that hold it are lost.
-    Unsupported(String),
-    /// It is not C. Its function is lost.
-    Invalid(String),
-}
-
 type Lowered<T> = Result<T, Fault>;
-
-fn unsupported<T>(what: &str) -> Lowered<T> {
-    Err(Fault::Unsupported(what.into()))
-}
-
-fn invalid<T>(message: impl Into<String>) -> Lowered<T> {
-    Err(Fault::Invalid(message.into()))
-}
-
-impl From<&'static str> for Fault {
-    fn from(what: &'static str) -> Fault {
-        Fault::Unsupported(what.into())
-    }
-}
 
 /// The result of an expression. That of a structure is its address.
 #[derive(Clone)]
@@ -129,14 +111,16 @@ struct Lowerer<'a> {
     definitions: FxHashMap<&'a str, Definition<'a>>,
     /// Functions that have an id and no body yet.
     pending: Vec<(FunctionId, &'a str)>,
-    packing: Vec<(usize, Option<u64>)>,
+    pragmas: Pragmas<'a>,
+    dialect: Dialect,
+    images: Images,
     /// The offset of the construct being lowered, which is where a fault is reported.
     offset: usize,
     /// Each unsupported construct and its offset, by the address of its name, which copies of it share.
     unsupported_at: FxHashMap<*const u8, (Arc<str>, usize)>,
-    /// The globals that stand for the addresses of functions.
-    function_addresses: FxHashMap<String, GlobalId>,
-    /// The offset at which each global was first declared.
+    /// The globals that any scope may declare by name, and those that stand for the addresses of functions.
+    linked: FxHashMap<String, GlobalId>,
+    /// The offset at which each global was first declared at file scope.
     declared_at: FxHashMap<GlobalId, usize>,
     /// Present while loops are also to be lowered on their own.
     outliner: Option<Outliner<'a>>,
@@ -150,10 +134,19 @@ pub(super) fn lower(text: &Text, unit: &TranslationUnit, errors: Vec<InputError>
 }
 
 /// Like [`lower`], but also lowers the inner loops of the input file as functions of their own.
-pub(super) fn lower_with_nests(text: &Text, unit: &TranslationUnit, errors: Vec<InputError>) -> (Source, Vec<Draft>) {
+pub(super) fn lower_with_nests(text: &Text, unit: &TranslationUnit, errors: Vec<InputError>) -> WithNests {
     let mut lowerer = Lowerer { outliner: Some(Outliner::default()), ..Lowerer::new(text, errors) };
     lowerer.translation_unit(unit);
-    (lowerer.source, lowerer.outliner.map(|outliner| outliner.drafts).unwrap_or_default())
+    let drafts = lowerer.outliner.map(|outliner| outliner.drafts).unwrap_or_default();
+    WithNests { source: lowerer.source, drafts, declared_at: lowerer.declared_at }
+}
+
+/// A file's IR, and its inner loops.
+pub(super) struct WithNests {
+    pub source: Source,
+    pub drafts: Vec<Draft>,
+    /// The offset at which each global was first declared at file scope.
+    pub declared_at: FxHashMap<GlobalId, usize>,
 }
 
 impl<'a> Lowerer<'a> {
@@ -166,10 +159,12 @@ impl<'a> Lowerer<'a> {
             frame: Frame::scratch(),
             definitions: FxHashMap::default(),
             pending: Vec::new(),
-            packing: pragmas::packing(text),
+            pragmas: Pragmas::new(text),
+            dialect: Dialect::of(text),
+            images: Images::default(),
             offset: 0,
             unsupported_at: FxHashMap::default(),
-            function_addresses: FxHashMap::default(),
+            linked: FxHashMap::default(),
             declared_at: FxHashMap::default(),
             outliner: None,
         }
@@ -214,7 +209,7 @@ impl<'a> Lowerer<'a> {
     /// Records the fault of a whole declaration or function, unless it is in a system header.
     fn report(&mut self, outcome: Lowered<()>) {
         match outcome {
-            _ if self.text.files[self.text.line_at(self.offset).file].is_system_header => {}
+            _ if self.text.is_in_system_header(self.text.line_at(self.offset)) => {}
             Err(Fault::Invalid(message)) => self.source.errors.push(self.text.error(self.offset, &message)),
             Err(Fault::Unsupported(what)) => self.note_unsupported(self.offset, &what),
             Ok(()) => {}
@@ -222,14 +217,14 @@ impl<'a> Lowerer<'a> {
     }
 
     fn note_unsupported(&mut self, offset: usize, what: &str) {
-        self.note(offset, &format!("{what} is not supported"), true);
+        self.note(offset, &format!("{what} is not supported"), Advice::UseClang);
     }
 
-    fn note(&mut self, offset: usize, title: &str, suggest_clang: bool) {
+    fn note(&mut self, offset: usize, title: &str, advice: Advice) {
         /// More would bury the results.
         const MAX_NOTES: usize = 100;
         if self.source.notes.len() < MAX_NOTES {
-            self.source.notes.push(self.text.snippet(offset, title, suggest_clang));
+            self.source.notes.push(snippet(self.text, offset, title, advice));
         }
     }
 
@@ -285,9 +280,9 @@ impl<'a> Lowerer<'a> {
         self.scopes.close_to(depth);
         self.code().block = block;
         self.code().function[block].insts.truncate(length);
-        let words = nesting::tokens(self.text.code.get(span.start..span.end).unwrap_or_default());
+        let words = tokens(self.text.code.get(span.start..span.end).unwrap_or_default());
         let named: Vec<ValueId> = words
-            .filter_map(|(_, word)| match self.scopes.get(word)? {
+            .filter_map(|word| match self.scopes.get(word.text)? {
                 Symbol::Local(place) => Some(place.address),
                 _ => None,
             })

@@ -2,23 +2,41 @@
 
 use std::ops::Range;
 
-use indexmap::IndexSet;
-use lang_c::ast::{Constant, Expression, FunctionDefinition, Statement, UnaryOperator, UnaryOperatorExpression};
-use lang_c::span::{Node, Span};
-use lang_c::visit::{self, Visit};
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use lang_c::ast::{Constant, Expression, FunctionDefinition, Statement};
+use lang_c::span::Node;
+use rustc_hash::FxHashMap;
 
+use super::captures::{Capture, Uses};
 use super::{Frame, Lowered, Lowerer, Place, Symbol, Value, unsupported};
-use crate::frontend::c::ctype::{CType, LAYOUT, Qualifiers};
-use crate::frontend::c::{Effect, nesting};
-use crate::ir::{BlockId, Function, FunctionId, GlobalId, Op, Terminator, Type, ValueId};
+use crate::frontend::c::ctype::{CType, LAYOUT};
+use crate::ir::{BlockId, Callee, Function, FunctionId, GlobalId, Op, Terminator, Type, ValueId};
 
 /// The most loops in one nest: unroll-and-jam reaches two levels out from the innermost.
 const MAX_HEIGHT: usize = 3;
 
+/// What a loop that was taken out of its function does to that function as it ends.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// Sets a variable to the call's argument.
+    Assign {
+        /// Its name.
+        variable: String,
+        /// Whether it is a signed integer.
+        signed: bool,
+    },
+    /// Returns the call's argument, if it has one.
+    Return {
+        /// Whether that is a signed integer.
+        signed: bool,
+    },
+    /// Jumps to a label.
+    Goto(String),
+}
+
 /// A loop that holds at most one other, which does the same, lowered on its own.
 pub(in crate::frontend::c) struct Draft {
-    /// The function that it is in, where a call to [`marker`] is passed the values of its parameters.
+    /// The function that it is in, where a [`Callee::Marker`] with its index is passed the values of its parameters.
     pub owner: FunctionId,
     /// Its place in the preprocessed text.
     pub span: Range<usize>,
@@ -29,56 +47,31 @@ pub(in crate::frontend::c) struct Draft {
     /// The C expression for each parameter. The length of a variable-length array has none.
     pub inputs: Vec<Option<String>>,
     pub effects: Vec<Effect>,
-    /// The globals that can be named where it stands.
-    pub visible: FxHashSet<GlobalId>,
-}
-
-/// The name of the call that marks where the draft with this index stands.
-pub(in crate::frontend::c) fn marker(index: usize) -> String {
-    format!("(loop {index})")
+    /// The names that stand for another global there than at file scope, or for none.
+    pub rebound: FxHashMap<String, Option<GlobalId>>,
 }
 
 #[derive(Default)]
 pub(super) struct Outliner<'a> {
     pub drafts: Vec<Draft>,
-    /// The function being lowered, with the offset of its end.
-    current: Option<(FunctionId, usize)>,
-    /// The names whose address that function takes, in any scope.
-    address_taken: FxHashSet<&'a str>,
-    has_goto: bool,
+    /// The function being lowered.
+    current: Option<(FunctionId, Uses<'a>)>,
     /// How many loops have been lowered.
     loops: usize,
 }
 
 impl<'a> Outliner<'a> {
     pub fn start_function(&mut self, id: FunctionId, syntax: &'a Node<FunctionDefinition>) {
-        (self.current, self.has_goto) = (Some((id, syntax.span.end)), false);
-        self.address_taken.clear();
-        self.visit_function_definition(&syntax.node, &syntax.span);
-    }
-}
-
-impl<'a> Visit<'a> for Outliner<'a> {
-    fn visit_unary_operator_expression(&mut self, unary: &'a UnaryOperatorExpression, span: &'a Span) {
-        if let (UnaryOperator::Address, Expression::Identifier(name)) = (&unary.operator.node, &unary.operand.node) {
-            self.address_taken.insert(&name.node.name);
-        }
-        visit::visit_unary_operator_expression(self, unary, span);
+        self.current = Some((id, Uses::of(syntax)));
     }
 
-    fn visit_statement(&mut self, statement: &'a Statement, span: &'a Span) {
-        self.has_goto |= matches!(statement, Statement::Goto(_));
-        visit::visit_statement(self, statement, span);
+    /// Counts a loop that began when `earlier` had been lowered. Gives its height, if it is fit to be a draft.
+    fn finish_loop(&mut self, earlier: usize) -> Option<usize> {
+        self.loops += 1;
+        let with_inner = self.loops - earlier;
+        let is_chain = with_inner == 1 || self.drafts.last().is_some_and(|inner| inner.height == with_inner - 1);
+        (is_chain && with_inner <= MAX_HEIGHT).then_some(with_inner)
     }
-}
-
-/// A local variable that is in scope.
-struct Variable {
-    name: String,
-    place: Place,
-    /// Whether it is passed in and out by value. Any other is reached through its address.
-    by_value: bool,
-    may_be_read_later: bool,
 }
 
 /// Whether `statement` is the `do ... while (0)` of a macro.
@@ -101,71 +94,36 @@ impl<'a> Lowerer<'a> {
         self.enter(start);
         let lengths = self.frame.lengths.len();
         self.loop_statement(statement)?;
+        // While it is away, the second lowering makes no drafts of the loops inside.
         let Some(mut outliner) = self.outliner.take() else { return Ok(()) };
-        outliner.loops += 1;
-        let height = outliner.loops - earlier;
-        let is_chain = height == 1 || outliner.drafts.last().is_some_and(|inner| inner.height == height - 1);
-        if let Some((owner, end)) = outliner.current.filter(|_| is_chain && height <= MAX_HEIGHT) {
-            let variables = self.variables_in_scope(&outliner, statement.span.end..end);
-            self.mark(before, &marker(outliner.drafts.len()), &variables, lengths);
+        if let (Some(height), Some((owner, uses))) = (outliner.finish_loop(earlier), &outliner.current) {
+            let variables = self.captures(uses, statement.span);
+            self.mark(before, outliner.drafts.len(), &variables, lengths);
             let (function, effects) = self.alone(statement, &variables, lengths).ok().unzip();
-            let names = variables
-                .iter()
-                .map(|Variable { name, by_value, .. }| Some(format!("{}{name}", if *by_value { "" } else { "&" })));
-            let inputs = names.chain(std::iter::repeat_n(None, lengths)).collect();
-            let (span, visible) =
-                (statement.span.start..statement.span.end, self.visible_globals(statement.span.start));
             outliner.drafts.push(Draft {
-                owner,
-                span,
+                owner: *owner,
+                span: statement.span.start..statement.span.end,
                 height,
                 function,
-                inputs,
+                inputs: variables.iter().map(|variable| Some(variable.argument())).chain(vec![None; lengths]).collect(),
                 effects: effects.unwrap_or_default(),
-                visible,
+                rebound: self.scopes.rebound_globals(),
             });
         }
         self.outliner = Some(outliner);
         Ok(())
     }
 
-    /// `rest` is the text of the function after the loop.
-    fn variables_in_scope(&self, outliner: &Outliner, rest: Range<usize>) -> Vec<Variable> {
-        let named_later: FxHashSet<&str> =
-            nesting::tokens(self.text.code.get(rest).unwrap_or_default()).map(|(_, word)| word).collect();
-        let may_go_back = outliner.has_goto || self.frame.loop_depth > 0;
-        let variable = |name: &str| {
-            let Some(Symbol::Local(place)) = self.scopes.get(name).filter(|_| !name.is_empty()) else { return None };
-            let by_value =
-                place.ty.is_scalar() && !place.ty.is(Qualifiers::VOLATILE) && !outliner.address_taken.contains(name);
-            Some(Variable {
-                name: name.into(),
-                place: place.clone(),
-                by_value,
-                may_be_read_later: may_go_back || named_later.contains(name),
-            })
-        };
-        self.scopes.local_names().collect::<IndexSet<_>>().into_iter().filter_map(variable).collect()
-    }
-
-    fn visible_globals(&self, offset: usize) -> FxHashSet<GlobalId> {
-        let is_visible = |&(&id, &declared): &(&GlobalId, &usize)| {
-            let meaning = self.scopes.get(&self.source.module.globals[id].name);
-            declared < offset && matches!(meaning, Some(&Symbol::Global(own, _)) if own == id)
-        };
-        self.declared_at.iter().filter(is_visible).map(|(&id, _)| id).collect()
-    }
-
-    /// Puts the call to `marker` in `block`.
-    fn mark(&mut self, block: BlockId, marker: &str, variables: &[Variable], lengths: usize) {
+    /// Puts the marker of the draft with this index in `block`.
+    fn mark(&mut self, block: BlockId, draft: usize, variables: &[Capture], lengths: usize) {
         let code = &mut self.frame.code;
         let after = std::mem::replace(&mut code.block, block);
-        let passed = |Variable { place, by_value, .. }: &Variable| {
+        let passed = |Capture { place, by_value, .. }: &Capture| {
             if *by_value { code.load(place.ty.ir(), place.address, Default::default()) } else { place.address }
         };
         let args: Vec<ValueId> =
             variables.iter().map(passed).chain(self.frame.lengths[..lengths].iter().copied()).collect();
-        code.call_external(marker, Type::VOID, &args);
+        code.call(Callee::Marker(draft), Type::VOID, &args);
         code.block = after;
     }
 
@@ -173,7 +131,7 @@ impl<'a> Lowerer<'a> {
     fn alone(
         &mut self,
         statement: &'a Node<Statement>,
-        variables: &[Variable],
+        variables: &[Capture],
         lengths: usize,
     ) -> Lowered<(Function, Vec<Effect>)> {
         let mut frame =
@@ -192,9 +150,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Makes each variable a parameter, and returns where each is then.
-    fn bind(&mut self, variables: &[Variable], lengths: usize) -> Lowered<Vec<Place>> {
+    fn bind(&mut self, variables: &[Capture], lengths: usize) -> Lowered<Vec<Place>> {
         let mut places = Vec::new();
-        for Variable { name, place: Place { ty, .. }, by_value, .. } in variables {
+        for Capture { name, place: Place { ty, .. }, by_value, .. } in variables {
             let id = self.code().function.add_param(if *by_value { ty.ir() } else { LAYOUT.pointer() });
             self.code().function[id].name = Some(name.as_str().into());
             let mut place = Place::new(id, ty.clone());
@@ -211,15 +169,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Ends each way out of the loop with calls that stand for its effects on the function around it.
-    fn hand_back(&mut self, variables: &[Variable], places: &[Place]) -> Lowered<Vec<Effect>> {
+    fn hand_back(&mut self, variables: &[Capture], places: &[Place]) -> Lowered<Vec<Effect>> {
         let is_signed = |ty: &CType| ty.as_int().is_some_and(|int| int.signed);
         let stores = self.frame.code.function.values.iter().filter(|inst| matches!(inst.op, Op::Store(_)));
-        let mut stored = FxHashSet::default();
-        // The first store to each variable is that of its parameter.
-        let changed: FxHashSet<ValueId> =
-            stores.map(|store| store.args[0]).filter(|&address| !stored.insert(address)).collect();
-        let is_output = |(variable, place): &(&Variable, &Place)| {
-            variable.by_value && variable.may_be_read_later && changed.contains(&place.address)
+        // Every variable is stored once, from its parameter.
+        let store_counts = stores.map(|store| store.args[0]).counts();
+        let is_changed = |place: &Place| store_counts.get(&place.address).is_some_and(|&count| count > 1);
+        let is_output = |(variable, place): &(&Capture, &Place)| {
+            variable.by_value && variable.may_be_read_later && is_changed(place)
         };
         let outputs: Vec<_> = variables.iter().zip(places).filter(is_output).collect();
         let mut exits = vec![(self.frame.code.block, None)];
@@ -228,7 +185,7 @@ impl<'a> Lowerer<'a> {
         );
         let mut effects = Vec::new();
         let mut apply = |this: &mut Self, effect: Effect, value: Option<ValueId>| {
-            this.code().call_external(&effects.len().to_string(), Type::VOID, value.as_slice());
+            this.code().call(Callee::Effect(effects.len()), Type::VOID, value.as_slice());
             this.code().finish(Terminator::Return(None));
             effects.push(effect);
         };
@@ -243,7 +200,9 @@ impl<'a> Lowerer<'a> {
                     Some(value),
                 );
             }
-            jump.into_iter().for_each(|jump| apply(self, jump, None));
+            if let Some(jump) = jump {
+                apply(self, jump, None);
+            }
         }
         for (block, value) in self.frame.returns.take().unwrap_or_default() {
             if self.frame.result.is_aggregate() {

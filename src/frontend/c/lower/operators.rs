@@ -45,7 +45,7 @@ impl Lowerer<'_> {
     pub(super) fn convert(&mut self, value: Value, to: &CType) -> Lowered<Value> {
         let (ty, code) = (to.ir(), &mut self.frame.code);
         let id = match (&value.ty.kind, &to.kind, value.ty.as_int()) {
-            (Kind::Unsupported(what), ..) | (_, Kind::Unsupported(what), _) => return unsupported(what),
+            (Kind::Unsupported(what), ..) | (_, Kind::Unsupported(what), _) => return unsupported(*what),
             (from, to, _) if from == to => value.id,
             (_, Kind::Void, _) | (Kind::Pointer(_), Kind::Pointer(_), _) => value.id,
             (_, Kind::Bool, _) => self.truth(&value).map(|truth| self.code().pure(Opcode::ZExt, ty, &[truth]))?,
@@ -135,7 +135,7 @@ impl Lowerer<'_> {
         }
         let may_not_wrap =
             ty.as_int().is_some_and(|int| int.signed) && matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul);
-        let flags = if may_not_wrap { Flags::NSW } else { Flags::empty() };
+        let flags = if may_not_wrap && !self.dialect.wraps { Flags::NSW } else { Flags::empty() };
         Ok(Value { id: self.code().flagged(opcode, ty.ir(), &args, flags), ty })
     }
 

@@ -1,12 +1,14 @@
 //! Objects: naming them, and loading and storing their values.
 
+use std::cmp::Ordering;
+
 use index_vec::IndexVec;
 use lang_c::ast::{BinaryOperator, Expression, MemberExpression, MemberOperator, UnaryOperator};
 use lang_c::span::Node;
 
 use super::{Lowered, Lowerer, Place, Symbol, Value, invalid, literals, unsupported};
 use crate::frontend::c::ctype::{BitField, CType, Field, Int, Kind, LAYOUT, Length, Qualifiers};
-use crate::ir::{Access, Flags, Global, Opcode, Scalar, Type, TypeTag, ValueId};
+use crate::ir::{Access, BulkOp, Flags, Global, Opcode, Scalar, Type, TypeTag, ValueId};
 
 /// The types that may not be used to access one another, signedness apart. Tag 0 is their common parent.
 const TAGGED: [Scalar; 7] = [
@@ -26,12 +28,13 @@ pub(super) fn tag_parents() -> IndexVec<TypeTag, Option<TypeTag>> {
     std::iter::once(None).chain(TAGGED.map(|_| Some(TypeTag::new(0)))).collect()
 }
 
-fn access(ty: &CType) -> Access {
-    let tag = TAGGED.iter().position(|&scalar| scalar == ty.ir().scalar).filter(|_| !ty.is(Qualifiers::MAY_ALIAS));
-    Access { volatile: ty.is(Qualifiers::VOLATILE), tag: tag.map(|index| TypeTag::new(index + 1)) }
-}
-
 impl<'a> Lowerer<'a> {
+    fn access(&self, ty: &CType) -> Access {
+        let is_typed = !ty.is(Qualifiers::MAY_ALIAS) && !self.dialect.puns;
+        let tag = TAGGED.iter().position(|&scalar| is_typed && scalar == ty.ir().scalar);
+        Access { volatile: ty.is(Qualifiers::VOLATILE), tag: tag.map(|index| TypeTag::new(index + 1)) }
+    }
+
     /// The object that `expression` names, or `None`, with nothing lowered, if it is not of a form that names one.
     pub(super) fn place(&mut self, expression: &'a Node<Expression>) -> Lowered<Option<Place>> {
         self.locate(expression.span);
@@ -60,11 +63,13 @@ impl<'a> Lowerer<'a> {
     fn variable(&mut self, name: &str) -> Lowered<Option<Place>> {
         Ok(Some(match self.scopes.get(name).cloned() {
             Some(Symbol::Local(place)) => place,
+            Some(Symbol::Global(..)) if self.dialect.rebindable.contains(name) => {
+                return unsupported("a variable that is weak or has a second name");
+            }
             Some(Symbol::Global(id, ty)) => Place::new(self.code().function.global(LAYOUT.pointer(), id), ty),
             Some(Symbol::Function(ty)) => {
                 self.function_id(name);
-                let new = || self.source.module.globals.push(Global { name: name.into(), ..Global::default() });
-                let id = *self.function_addresses.entry(name.into()).or_insert_with(new);
+                let id = self.linked_global(name);
                 Place::new(self.code().function.global(LAYOUT.pointer(), id), ty)
             }
             Some(Symbol::Enumerator(..)) => return Ok(None),
@@ -109,7 +114,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn member_named(&mut self, mut place: Place, name: &str) -> Lowered<Place> {
         let path = match &place.ty.kind {
             Kind::Record(record) => record.body().map(|_| record.path_to(name))?,
-            Kind::Unsupported(what) => return unsupported(what),
+            Kind::Unsupported(what) => return unsupported(*what),
             _ => None,
         };
         let Some(path) = path else { return invalid(format!("there is no member `{name}`")) };
@@ -128,14 +133,14 @@ impl<'a> Lowerer<'a> {
 
     /// The size of `ty` in bytes, which for a variable-length array is not a constant.
     pub(super) fn size_of(&mut self, ty: &CType) -> Lowered<ValueId> {
-        let (element, count) = match (&ty.kind, ty.layout()) {
+        let (element, count) = match (&ty.kind, ty.extent()) {
             (Kind::Array(element, Length::Variable(index)), _) => {
                 (element, *self.frame.lengths.get(*index).ok_or("this variable-length array")?)
             }
             (Kind::Array(element, Length::Fixed(count)), Err(_)) => {
                 (element, self.int((*count).into(), Int::SIZE.into()).id)
             }
-            (_, layout) => return Ok(self.int(layout?.0.into(), Int::SIZE.into()).id),
+            (_, extent) => return Ok(self.int(extent?.size.into(), Int::SIZE.into()).id),
         };
         let each = self.size_of(element)?;
         Ok(self.code().flagged(Opcode::Mul, LAYOUT.offset(), &[count, each], Flags::NSW))
@@ -148,11 +153,12 @@ impl<'a> Lowerer<'a> {
             Kind::Array(element, _) => return Ok(Value { id: address, ty: Kind::Pointer(element.clone()).into() }),
             Kind::Function(_) => return Ok(Value { id: address, ty: ty.pointer_to() }),
             Kind::Record(_) | Kind::Void => return Ok(Value { id: address, ty }),
-            Kind::Unsupported(what) => return unsupported(what),
+            Kind::Unsupported(what) => return unsupported(*what),
             _ => {}
         }
-        let id =
-            self.constant_contents(address, ty.ir()).unwrap_or_else(|| self.code().load(ty.ir(), address, access(&ty)));
+        let access = self.access(&ty);
+        let known = self.constant_contents(address, ty.ir()).filter(|_| !access.volatile);
+        let id = known.unwrap_or_else(|| self.code().load(ty.ir(), address, access));
         let whole = Value { id, ty: ty.kind.into() };
         bits.map_or(Ok(whole.clone()), |bits| self.extract(whole, bits))
     }
@@ -171,31 +177,43 @@ impl<'a> Lowerer<'a> {
         let down = if whole.ty.as_int().is_some_and(|int| int.signed) { Opcode::AShr } else { Opcode::LShr };
         let raised = self.code().with_int(Opcode::Shl, whole.id, (unused - bits.shift).into());
         let value = Value { id: self.code().with_int(down, raised, unused.into()), ..whole };
-        if bits.width < Int::INT.bits { self.convert(value, &Int::INT.into()) } else { Ok(value) }
+        match (bits.width.cmp(&Int::INT.bits), value.ty.as_int()) {
+            (Ordering::Equal, Some(int)) => self.convert(value, &Int { bits: bits.width, ..int }.into()),
+            (Ordering::Greater, _) if unused > 0 => {
+                Ok(Value { ty: value.ty.qualified(Qualifiers::WIDE_FIELD), ..value })
+            }
+            (Ordering::Greater, _) => Ok(value),
+            _ => self.convert(value, &Int::INT.into()),
+        }
     }
 
     /// Converts `value` to the type of `place` and stores it. Returns what the object then holds.
     pub(super) fn store(&mut self, place: &Place, value: Value) -> Lowered<Value> {
+        let own = value.ty.qualifiers;
         let value = self.convert(value, &place.ty)?;
         if place.ty.is_aggregate() {
-            return self.copy(place, &Place::new(value.id, place.ty.clone())).map(|()| value);
+            return self.copy(place, &Place::new(value.id, value.ty.clone().qualified(own))).map(|()| value);
         }
+        let access = self.access(&place.ty);
         let Some(bits) = place.bits else {
-            self.code().store(place.address, value.id, access(&place.ty));
+            self.code().store(place.address, value.id, access);
             return Ok(value);
         };
         let (code, ty) = (self.code(), place.ty.ir());
         let mask = (Type::int(bits.width).wrap(u128::MAX) << bits.shift) as i128;
-        let old = code.load(ty, place.address, access(&place.ty));
+        let old = code.load(ty, place.address, access);
         let moved = code.with_int(Opcode::Shl, value.id, bits.shift.into());
         let parts = [code.with_int(Opcode::And, old, !mask), code.with_int(Opcode::And, moved, mask)];
         let id = code.pure(Opcode::Or, ty, &parts);
-        code.store(place.address, id, access(&place.ty));
+        code.store(place.address, id, access);
         self.extract(Value { id, ..value }, bits)
     }
 
     fn copy(&mut self, to: &Place, from: &Place) -> Lowered<()> {
-        let size = to.ty.layout()?.0;
+        let size = to.ty.extent()?.size;
+        if size == 0 {
+            return Ok(());
+        }
         if let Kind::Record(record) = &to.ty.kind
             && let fields = &record.body()?.fields
             && !record.is_union
@@ -208,8 +226,11 @@ impl<'a> Lowerer<'a> {
                 self.store(&to, value).map(drop)
             });
         }
+        if (to.ty.qualifiers | from.ty.qualifiers).contains(Qualifiers::VOLATILE) {
+            return unsupported("a copy of a volatile union or array");
+        }
         let size = self.size_of(&to.ty)?;
-        self.code().bulk_memory("memmove", [to.address, from.address, size]);
+        self.code().bulk_memory(BulkOp::Move, [to.address, from.address, size]);
         Ok(())
     }
 }

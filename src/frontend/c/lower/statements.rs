@@ -9,9 +9,9 @@ use lang_c::ast::{
 use lang_c::span::{Node, Span};
 
 use super::{Lowered, Lowerer, Place, invalid, unsupported};
-use crate::frontend::builder::Case;
 use crate::frontend::c::ctype::Kind;
-use crate::frontend::c::pragmas;
+use crate::frontend::c::snippet::Advice;
+use crate::frontend::source::Case;
 use crate::ir::{BlockId, Odds, SourceLoop, Terminator, Type};
 
 /// The deepest that loops may nest.
@@ -23,14 +23,20 @@ pub(super) struct Jumps {
     on_break: Option<BlockId>,
     on_continue: Option<BlockId>,
     switch: Option<Switch>,
-    /// Each label's block, and whether the label has been seen.
-    labels: BTreeMap<String, (BlockId, bool)>,
+    labels: BTreeMap<String, Target>,
+}
+
+/// Where a label is.
+struct Target {
+    block: BlockId,
+    /// Whether the label has been seen, and not just jumped to.
+    is_defined: bool,
 }
 
 impl Jumps {
     /// The labels that were jumped to and not seen.
     pub fn undefined_labels(&self) -> impl Iterator<Item = (&str, BlockId)> {
-        self.labels.iter().filter(|(_, (_, seen))| !seen).map(|(name, &(block, _))| (name.as_str(), block))
+        self.labels.iter().filter(|(_, target)| !target.is_defined).map(|(name, target)| (name.as_str(), target.block))
     }
 }
 
@@ -59,7 +65,7 @@ impl<'a> Lowerer<'a> {
             Statement::While(_) | Statement::DoWhile(_) | Statement::For(_) => self.loop_and_nest(statement),
             Statement::Labeled(syntax) => self.labeled(&syntax.node),
             Statement::Goto(label) => {
-                let target = self.label(&label.node.name).0;
+                let target = self.label(&label.node.name).block;
                 self.jump(Some(target))
             }
             Statement::Continue => self.jump(self.frame.jumps.on_continue),
@@ -93,7 +99,7 @@ impl<'a> Lowerer<'a> {
 
     /// Ends the current block with a branch on the condition of a statement.
     fn test(&mut self, condition: &'a Node<Expression>, targets: [BlockId; 2]) -> Lowered<()> {
-        let lower = |this: &mut Self| this.branch_on(condition, targets, Odds::Unknown);
+        let lower = |this: &mut Self| this.branch_on(condition, targets, Odds::Unknown).map(drop);
         if let Some(stand_in) = self.recover(condition.span, Type::BOOL, lower)? {
             self.code().branch(stand_in, targets, Odds::Unknown);
         }
@@ -145,12 +151,10 @@ impl<'a> Lowerer<'a> {
             return invalid(format!("loops nest deeper than the limit of {MAX_LOOP_DEPTH}"));
         }
         let [header, body, latch, exit] = [(); 4].map(|()| self.new_block());
-        let (hints, unknown) = pragmas::loop_hints(self.text, span.start);
-        unknown
-            .into_iter()
-            .for_each(|offset| self.note(offset, "this pragma is not understood, so it has no effect", false));
+        let (hints, ignored) = self.pragmas.loop_hints(span.start);
+        ignored.into_iter().for_each(|pragma| self.note(pragma.offset, pragma.why, Advice::None));
         self.code().function[header].source_loop =
-            Some(SourceLoop { line: self.text.line_at(span.start).number, hints, outcomes: Vec::new() });
+            Some(SourceLoop { line: self.text.line_at(span.start).number, hints, ..SourceLoop::default() });
         self.frame.loop_depth += 1;
         self.enter(header);
         self.code().finish(Terminator::Jump(body));
@@ -194,7 +198,7 @@ impl<'a> Lowerer<'a> {
         match &syntax.label.node {
             Label::Identifier(name) => {
                 let label = self.label(&name.node.name);
-                let (block, seen) = std::mem::replace(label, (label.0, true));
+                let (block, seen) = (label.block, std::mem::replace(&mut label.is_defined, true));
                 if seen {
                     return invalid(format!("the label `{}` is defined twice", name.node.name));
                 }
@@ -230,9 +234,13 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn label(&mut self, name: &str) -> &mut (BlockId, bool) {
+    fn label(&mut self, name: &str) -> &mut Target {
         let function = &mut self.frame.code.function;
-        self.frame.jumps.labels.entry(name.into()).or_insert_with(|| (function.add_block(), false))
+        self.frame
+            .jumps
+            .labels
+            .entry(name.into())
+            .or_insert_with(|| Target { block: function.add_block(), is_defined: false })
     }
 
     fn jump(&mut self, target: Option<BlockId>) -> Lowered<()> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use index_vec::IndexVec;
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Callee, Function, GlobalId, Inst, Op, Opcode, ValueId};
@@ -9,15 +11,33 @@ use crate::ir::{Callee, Function, GlobalId, Inst, Op, Opcode, ValueId};
 /// How many operations deep a variable's definition is followed.
 const MAX_DEPTH: u32 = 12;
 
-fn instructions(function: &Function) -> impl Iterator<Item = &Inst> {
-    function.blocks.iter().flat_map(|block| &block.insts).map(|&value| &function[value])
+/// How many values are followed to find the objects that a pointer may point into.
+const MAX_DERIVATIONS: usize = 500;
+
+/// What the loops of a function need to know of it.
+pub(super) struct Owner {
+    /// The arguments of each marker; `None` for one that has been copied.
+    marked: FxHashMap<usize, Option<Vec<ValueId>>>,
+    /// The pointers of which a copy may be anywhere, and all that they are derived from.
+    escaped: IndexVec<ValueId, bool>,
 }
 
-/// The arguments of the only call to `marker`.
-pub(super) fn marked_values(owner: &Function, marker: &str) -> Option<Vec<ValueId>> {
-    let mut calls =
-        instructions(owner).filter(|inst| matches!(&inst.op, Op::Call(Callee::External(name)) if &**name == marker));
-    calls.next().filter(|_| calls.next().is_none()).map(|call| call.args.to_vec())
+impl Owner {
+    pub fn new(function: &Function) -> Owner {
+        let mut marked = FxHashMap::default();
+        for inst in function.insts().map(|value| &function[value]) {
+            if let Op::Call(Callee::Marker(draft)) = inst.op {
+                marked.entry(draft).and_modify(|values| *values = None).or_insert_with(|| Some(inst.args.to_vec()));
+            }
+        }
+        let leaked = function.insts().flat_map(|value| escaping(&function[value])).copied();
+        Owner { marked, escaped: function.sources(leaked, is_derived_pointer) }
+    }
+
+    /// The values of a draft's parameters.
+    pub fn marked_values(&self, draft: usize) -> Option<&[ValueId]> {
+        self.marked.get(&draft)?.as_deref()
+    }
 }
 
 /// Replaces each parameter of `nest` by its definition, where that needs only constants and other parameters.
@@ -71,22 +91,20 @@ impl Linker<'_> {
 
 /// For each parameter of `nest`, whether it points into objects that nothing else in the nest can reach:
 /// `restrict` parameters and locals of `owner` whose addresses go nowhere else.
-pub(super) fn distinct_pointers(nest: &Function, owner: &Function, values: &[ValueId]) -> Vec<bool> {
+pub(super) fn distinct_pointers(nest: &Function, owner: &Function, known: &Owner, values: &[ValueId]) -> Vec<bool> {
     let used: FxHashSet<ValueId> = nest.blocks.indices().flat_map(|block| nest.operands_in(block)).collect();
     let is_used_pointer = |value: ValueId| nest[value].ty.is_ptr() && used.contains(&value);
-    let bases: Vec<BTreeSet<ValueId>> = nest
-        .params
-        .iter()
-        .zip(values)
-        .map(|(param, &value)| bases(owner, is_used_pointer(param.value).then_some(value)))
-        .collect();
-    let escaped = self::bases(owner, instructions(owner).flat_map(escaping).copied());
+    let params = nest.params.iter().zip(values);
+    let bases: Option<Vec<_>> =
+        params.map(|(param, &value)| bases(owner, is_used_pointer(param.value).then_some(value))).collect();
+    let Some(bases) = bases else { return vec![false; values.len()] };
+    let sharers = bases.iter().flatten().counts();
     let is_own = |base: &ValueId| {
         let is_object = match owner[*base].op {
             Op::Param(index) => owner.params[index as usize].noalias,
             ref op => *op == Op::Alloca,
         };
-        is_object && !escaped.contains(base) && bases.iter().filter(|others| others.contains(base)).count() == 1
+        is_object && !known.escaped[*base] && sharers[base] == 1
     };
     bases.iter().map(|own| !own.is_empty() && own.iter().all(is_own)).collect()
 }
@@ -95,25 +113,30 @@ pub(super) fn distinct_pointers(nest: &Function, owner: &Function, values: &[Val
 fn escaping(inst: &Inst) -> &[ValueId] {
     match &inst.op {
         Op::Load(_) | Op::Phi(_) | Op::Pure(Opcode::PtrAdd | Opcode::Select | Opcode::ICmp(_)) => &[],
-        Op::Call(Callee::External(name))
-            if name.starts_with("(loop ") || matches!(&**name, "memset" | "memcpy" | "memmove") =>
-        {
-            &[]
-        }
+        Op::Call(Callee::Marker(_) | Callee::Bulk(_)) => &[],
         Op::Store(_) => &inst.args[1..],
         _ => &inst.args,
     }
 }
 
-/// The pointers from which `pointers` are derived.
-fn bases(function: &Function, pointers: impl IntoIterator<Item = ValueId>) -> BTreeSet<ValueId> {
-    let (mut work, mut seen, mut bases) = (Vec::from_iter(pointers), FxHashSet::default(), BTreeSet::new());
+fn is_derived_pointer(inst: &Inst) -> bool {
+    inst.ty.is_ptr() && matches!(inst.op, Op::Phi(_) | Op::Pure(Opcode::PtrAdd | Opcode::Select))
+}
+
+/// The pointers from which `pointer` is derived, unless they are too far to find.
+fn bases(function: &Function, pointer: Option<ValueId>) -> Option<BTreeSet<ValueId>> {
+    let (mut work, mut seen, mut bases) = (Vec::from_iter(pointer), FxHashSet::default(), BTreeSet::new());
     while let Some(value) = work.pop() {
-        match function[value].op {
-            _ if !function[value].ty.is_ptr() || !seen.insert(value) => {}
-            Op::Phi(_) | Op::Pure(Opcode::PtrAdd | Opcode::Select) => work.extend_from_slice(&function[value].args),
-            _ => bases.extend([value]),
+        let inst = &function[value];
+        if seen.len() == MAX_DERIVATIONS {
+            return None;
+        } else if !inst.ty.is_ptr() || !seen.insert(value) {
+            continue;
+        } else if is_derived_pointer(inst) {
+            work.extend_from_slice(&inst.args);
+        } else {
+            bases.insert(value);
         }
     }
-    bases
+    Some(bases)
 }

@@ -9,21 +9,26 @@ mod placement;
 use std::ops::Range;
 use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lower::{self, Draft};
+use super::lower::{self, Draft, Effect, WithNests};
 use super::text::Text;
-use super::{Options, with_syntax};
+use super::{Options, preprocessed, with_syntax};
 use crate::frontend::Source;
-use crate::input::{InputError, read_text};
-use crate::ir::{Callee, FunctionId, GlobalId, Inst, Module, Op, ValueId, passes};
+use crate::frontend::source::require_memory;
+use crate::input::InputError;
+use crate::ir::{Callee, Function, FunctionId, GlobalId, Inst, Module, Op, ValueId, passes};
+use context::Owner;
 use placement::Placer;
+
+/// About how much memory it takes to find loops in the user's text, for each of its bytes.
+const MEMORY_PER_BYTE: usize = 8;
 
 /// A C file, with its loops made ready for replacing.
 #[derive(Clone, Debug)]
 pub struct Outlined {
-    /// The file as the user wrote it.
-    pub text: String,
+    /// The file as the user wrote it, in whatever encoding, without a byte-order mark.
+    pub text: Vec<u8>,
     /// Its IR, with a function for each [`Nest`].
     pub source: Source,
     /// Its innermost loops.
@@ -55,25 +60,6 @@ pub struct Nest {
     visible: FxHashSet<GlobalId>,
 }
 
-/// What a [`Nest`] does to the function around it as it ends.
-#[derive(Clone, Debug)]
-pub enum Effect {
-    /// Sets a variable to the call's argument.
-    Assign {
-        /// Its name.
-        variable: String,
-        /// Whether it is a signed integer.
-        signed: bool,
-    },
-    /// Returns the call's argument, if it has one.
-    Return {
-        /// Whether that is a signed integer.
-        signed: bool,
-    },
-    /// Jumps to a label.
-    Goto(String),
-}
-
 impl Nest {
     /// The C expression that gives a parameter. Every parameter that is used has one.
     pub fn input(&self, index: u32) -> Option<&str> {
@@ -82,8 +68,7 @@ impl Nest {
 
     /// What a call stands for.
     pub fn effect(&self, call: &Inst) -> Option<&Effect> {
-        let Op::Call(Callee::External(name)) = &call.op else { return None };
-        self.effects.get(name.parse::<usize>().ok()?)
+        if let Op::Call(Callee::Effect(index)) = call.op { self.effects.get(index) } else { None }
     }
 
     /// Whether a global can be named here. Any other that is used is a constant that can be copied.
@@ -97,10 +82,13 @@ impl Nest {
         let inst = &function[value];
         Some(match &inst.op {
             Op::Unsupported(what) => format!("{what} is not supported"),
-            Op::Call(Callee::Defined(callee)) => format!("it calls `{}`", module.functions[*callee].name),
-            Op::Call(Callee::External(name)) if name.contains('(') => format!("it calls {name}"),
+            Op::Call(callee @ (Callee::Defined(_) | Callee::Opaque(_) | Callee::Marker(_))) => {
+                format!("it calls `{}`", module.callee_name(callee))
+            }
             Op::Load(access) | Op::Store(access) if access.volatile => "it has a volatile access".into(),
-            Op::Alloca if function.as_int(inst.args[0]).is_none() => "it allocates a variable-length array".into(),
+            Op::Alloca if inst.block != Some(Function::ENTRY) || function.as_int(inst.args[0]).is_none() => {
+                "it allocates a variable-length array".into()
+            }
             Op::Param(index) if self.input(*index).is_none() => {
                 "the length of an array is no longer in a variable".into()
             }
@@ -116,65 +104,97 @@ impl Nest {
 
 /// Reads a C file for [`codegen::c`](crate::codegen::c).
 pub fn outline(path: &Path, options: &Options) -> Result<Outlined, InputError> {
-    let written = read_text(path)?;
-    let (source, loops, free_prefix) = with_syntax(path, options, |text, unit, errors| {
-        let (mut source, drafts) = lower::lower_with_nests(text, unit, errors);
-        let loops = finish(&mut source.module, drafts, text, &Placer::new(text, &written));
-        let is_free = |prefix: &String| {
-            let mut words = [&text.code, &written]
-                .into_iter()
-                .flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'));
-            !words.any(|word| word.starts_with(prefix))
-        };
-        let prefixes = (1..).map(|number| format!("ms{number}_"));
-        (source, loops, std::iter::once("ms_".into()).chain(prefixes).find(is_free).unwrap_or_default())
+    let text = preprocessed(path, options)?;
+    let mut written = std::fs::read(path).map_err(|error| InputError::in_file(path, error))?;
+    if written.starts_with("\u{feff}".as_bytes()) {
+        written.drain(..'\u{feff}'.len_utf8());
+    }
+    require_memory(MEMORY_PER_BYTE * written.len()).map_err(|message| InputError::in_file(path, message))?;
+    let plain = placement::plain(&written);
+    let (source, loops) = with_syntax(&text, |text, unit, errors| {
+        finish(lower::lower_with_nests(text, unit, errors), text, &Placer::new(text, &plain))
     })?;
-    Ok(Outlined { text: written, source, loops, free_prefix })
+    Ok(Outlined { text: written, source, loops, free_prefix: free_prefix([&text.code, &plain]) })
 }
 
-fn finish(module: &mut Module, drafts: Vec<Draft>, text: &Text, placer: &Placer) -> Vec<InnerLoop> {
-    let first_nest = module.functions.next_idx();
-    let mut loops: Vec<InnerLoop> = Vec::new();
-    let mut contexts = Vec::new();
-    for (index, Draft { owner, span, height, function, inputs, effects, visible }) in drafts.into_iter().enumerate() {
-        if height == 1 {
-            let (function, line) = (module.functions[owner].name.clone(), text.line_at(span.start).number);
+/// The first of `ms_`, `ms1_`, `ms2_` and so on with which no word of `texts` starts.
+fn free_prefix(texts: [&str; 2]) -> String {
+    let words = texts.into_iter().flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let taken: FxHashSet<&str> = words.filter_map(|word| Some(word.strip_prefix("ms")?.split_once('_')?.0)).collect();
+    let mut numbers = std::iter::once(String::new()).chain((1..u64::MAX).map(|number| number.to_string()));
+    format!("ms{}_", numbers.find(|number| !taken.contains(number.as_str())).unwrap_or_default())
+}
+
+/// A draft whose function has joined the module.
+struct Linked {
+    draft: Draft,
+    function: FunctionId,
+    range: Range<usize>,
+    /// The values of its parameters in its owner.
+    values: Vec<ValueId>,
+}
+
+/// Turns drafts into nests.
+struct Finisher<'a> {
+    module: &'a mut Module,
+    placer: &'a Placer<'a>,
+    declared_at: FxHashMap<GlobalId, usize>,
+    owners: FxHashMap<FunctionId, Owner>,
+}
+
+fn finish(lowered: WithNests, text: &Text, placer: &Placer) -> (Source, Vec<InnerLoop>) {
+    let WithNests { mut source, drafts, declared_at } = lowered;
+    let first_nest = source.module.functions.next_idx();
+    let mut finisher = Finisher { module: &mut source.module, placer, declared_at, owners: FxHashMap::default() };
+    let (mut loops, mut linked) = (Vec::new(), Vec::new());
+    for (index, draft) in drafts.into_iter().enumerate() {
+        if draft.height == 1 {
+            let (function, line) =
+                (finisher.module.functions[draft.owner].name.clone(), text.line_at(draft.span.start).number);
             loops.push(InnerLoop { function, line, nests: Vec::new() });
         }
-        let make = || {
-            let range = placer.locate(span).ok_or("it is in a header, or starts or ends inside a macro")?;
-            let mut function = function.ok_or("it cannot be separated from its function")?;
-            let values =
-                context::marked_values(&module.functions[owner], &lower::marker(index)).ok_or("it is never reached")?;
-            context::link(
-                &mut function,
-                &module.functions[owner],
-                &values,
-                |global| visible.contains(&global),
-                |param| inputs[param].is_some(),
-            );
-            let function = module.functions.push(function);
-            contexts.push((function, owner, values));
-            Ok(Nest { function, range, inputs, effects, visible })
-        };
-        let nest = make().map_err(|reason: &str| reason.to_string());
-        loops.last_mut().into_iter().for_each(|inner| inner.nests.push(nest.clone()));
+        linked.push((loops.len() - 1, finisher.link(index, draft)));
     }
-    passes::prepare_from(module, first_nest);
-    for (id, owner, values) in contexts {
-        let distinct = context::distinct_pointers(&module.functions[id], &module.functions[owner], &values);
-        module.functions[id].params.iter_mut().zip(distinct).for_each(|(param, distinct)| param.noalias = distinct);
+    passes::prepare_from(finisher.module, first_nest);
+    for (inner, linked) in linked {
+        loops[inner].nests.push(linked.map_err(String::from).and_then(|linked| finisher.complete(linked)));
     }
-    for candidate in loops.iter_mut().flat_map(|inner| &mut inner.nests) {
-        let Ok(nest) = candidate else { continue };
-        let function = &module.functions[nest.function];
-        let mut values = function
-            .blocks
-            .indices()
-            .flat_map(|block| function.operands_in(block).chain(function[block].insts.iter().copied()));
-        if let Some(reason) = values.find_map(|value| nest.obstacle(module, value)) {
-            *candidate = Err(reason);
+    (source, loops)
+}
+
+impl Finisher<'_> {
+    fn can_name(&self, draft: &Draft, global: GlobalId) -> bool {
+        match draft.rebound.get(&self.module.globals[global].name) {
+            Some(&meaning) => meaning == Some(global),
+            None => self.declared_at.get(&global).is_some_and(|&offset| offset < draft.span.start),
         }
     }
-    loops
+
+    /// Adds the draft with this index to the module, with what its owner knows of its variables.
+    fn link(&mut self, index: usize, mut draft: Draft) -> Result<Linked, &'static str> {
+        let range = self.placer.locate(draft.span.clone())?;
+        let mut function = draft.function.take().ok_or("it cannot be separated from its function")?;
+        let owner = &self.module.functions[draft.owner];
+        let known = self.owners.entry(draft.owner).or_insert_with(|| Owner::new(owner));
+        let values = known.marked_values(index).ok_or("it is never reached")?.to_vec();
+        let (can_name, has_name) =
+            (|global| self.can_name(&draft, global), |param: usize| draft.inputs[param].is_some());
+        context::link(&mut function, owner, &values, can_name, has_name);
+        Ok(Linked { function: self.module.functions.push(function), draft, range, values })
+    }
+
+    /// The nest, now that its function is clean, or what keeps it from being written in C.
+    fn complete(&mut self, Linked { draft, function: id, range, values }: Linked) -> Result<Nest, String> {
+        let functions = &mut self.module.functions;
+        let distinct =
+            context::distinct_pointers(&functions[id], &functions[draft.owner], &self.owners[&draft.owner], &values);
+        functions[id].params.iter_mut().zip(distinct).for_each(|(param, distinct)| param.noalias = distinct);
+        let function = &self.module.functions[id];
+        let globals =
+            function.values.iter().filter_map(|inst| if let Op::Global(id) = inst.op { Some(id) } else { None });
+        let visible = globals.filter(|&global| self.can_name(&draft, global)).collect();
+        let nest = Nest { function: id, range, inputs: draft.inputs, effects: draft.effects, visible };
+        let mut used = function.blocks.indices().flat_map(|block| function.operands_in(block)).chain(function.insts());
+        used.find_map(|value| nest.obstacle(self.module, value)).map_or(Ok(nest), Err)
+    }
 }

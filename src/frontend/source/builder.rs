@@ -1,10 +1,10 @@
-//! Appending IR to a function: what the C and LLVM front ends share.
+//! Appending IR to a function.
 
 use std::ops::RangeInclusive;
 
 use crate::ir::passes::fold_constants;
 use crate::ir::{
-    Access, BlockId, Callee, Flags, Function, Inst, IntPredicate, Layout, Odds, Op, Opcode, Rounding, Terminator, Type,
+    Access, BlockId, BulkOp, Callee, Flags, Function, Inst, IntPredicate, Layout, Odds, Op, Opcode, Terminator, Type,
     ValueId,
 };
 
@@ -12,7 +12,7 @@ use crate::ir::{
 const MAX_EXPANDED_BYTES: i128 = 64;
 
 /// A function being built, and the place where instructions go.
-pub(super) struct Builder {
+pub(in crate::frontend) struct Builder {
     pub function: Function,
     pub layout: Layout,
     pub block: BlockId,
@@ -21,7 +21,7 @@ pub(super) struct Builder {
 }
 
 /// One destination of a `switch`.
-pub(super) struct Case {
+pub(in crate::frontend) struct Case {
     pub values: Vec<RangeInclusive<i128>>,
     pub target: BlockId,
     /// The odds of coming here, given that no earlier case matched.
@@ -85,8 +85,8 @@ impl Builder {
         self.push(Inst::new(Op::Store(access), Type::VOID, &[address, value]));
     }
 
-    pub fn call_external(&mut self, name: &str, ty: Type, args: &[ValueId]) -> ValueId {
-        self.push(Inst::new(Op::Call(Callee::External(name.into())), ty, args))
+    pub fn call(&mut self, callee: Callee, ty: Type, args: &[ValueId]) -> ValueId {
+        self.push(Inst::new(Op::Call(callee), ty, args))
     }
 
     pub fn unsupported(&mut self, what: &str, ty: Type, args: &[ValueId]) -> ValueId {
@@ -125,17 +125,17 @@ impl Builder {
         edges
     }
 
-    /// `memcpy`, `memmove` or `memset`, by `name`: loads and stores if it is short, or else a call.
-    pub fn bulk_memory(&mut self, name: &str, [target, source, count]: [ValueId; 3]) {
+    /// Loads and stores if the run is short, or else a call.
+    pub fn bulk_memory(&mut self, op: BulkOp, [target, source, count]: [ValueId; 3]) {
         let Some(count @ 0..=MAX_EXPANDED_BYTES) = self.function.as_int(count) else {
-            self.call_external(name, Type::VOID, &[target, source, count]);
+            self.call(Callee::Bulk(op), Type::VOID, &[target, source, count]);
             return;
         };
         let mut pieces = Vec::new();
         let mut done = 0;
         while done < count as u64 {
             let ty = Type::int(self.layout.pointer_bits.min(8 << (count as u64 - done).ilog2()));
-            let value = if name == "memset" {
+            let value = if op == BulkOp::Set {
                 let byte = self.resize(source, Type::I8, Opcode::ZExt);
                 let wide = self.resize(byte, ty, Opcode::ZExt);
                 self.with_int(Opcode::Mul, wide, 0x0101_0101_0101_0101)
@@ -153,20 +153,10 @@ impl Builder {
     }
 }
 
-/// The opcode for a function of `math.h`, or the LLVM intrinsic of the same meaning, named without a type suffix.
-pub(super) fn math_opcode(name: &str) -> Option<Opcode> {
-    Some(match name {
-        "fabs" => Opcode::FAbs,
-        "sqrt" => Opcode::FSqrt,
-        "copysign" => Opcode::CopySign,
-        "fma" => Opcode::Fma,
-        "fmin" | "minnum" | "minimumnum" => Opcode::FMin,
-        "fmax" | "maxnum" | "maximumnum" => Opcode::FMax,
-        "floor" => Opcode::FRound(Rounding::Down),
-        "ceil" => Opcode::FRound(Rounding::Up),
-        "trunc" => Opcode::FRound(Rounding::ToZero),
-        "round" | "lround" | "llround" => Opcode::FRound(Rounding::HalfAway),
-        "rint" | "nearbyint" | "roundeven" | "lrint" | "llrint" => Opcode::FRound(Rounding::HalfEven),
-        _ => return None,
-    })
+/// What stands for a function that has a fault, so that calls to it still mean something.
+pub(in crate::frontend) fn unreadable_function(name: &str) -> Function {
+    let mut code = Builder::new(Function::new(name, Type::VOID), Layout::default());
+    code.unsupported("a function that could not be read", Type::VOID, &[]);
+    code.finish(Terminator::Return(None));
+    code.function
 }
