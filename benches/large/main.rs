@@ -8,6 +8,7 @@
 mod files;
 mod problems;
 mod run;
+mod sources;
 
 use std::path::Path;
 
@@ -50,7 +51,7 @@ impl Step {
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let mut runner = Runner::new();
-    let families = [problems::families(), files::families()];
+    let families = [problems::families(), sources::families(), files::families()];
     for family in families.into_iter().flatten() {
         let is_chosen =
             |step: &&Step| words.iter().all(|word| format!("{} {}", family.name, step.arguments).contains(word));

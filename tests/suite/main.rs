@@ -1,8 +1,8 @@
 //! Tests that drive the `modsched` binary as a user does.
 
 mod analysis;
-mod bad_input;
 mod assumptions;
+mod bad_input;
 mod c_frontend;
 mod clang;
 mod codegen;
