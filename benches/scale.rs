@@ -49,10 +49,5 @@ fn main() -> Result<(), Box<dyn Error>> {
             );
         }
     }
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    println!(
-        "peak memory: {}",
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")).map_or("unknown", str::trim)
-    );
     Ok(())
 }

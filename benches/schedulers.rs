@@ -10,9 +10,10 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::hint::black_box;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use clap::Parser;
 use modsched::frontend::json;
 use modsched::mii::{rec_mii, res_mii};
 use modsched::modulo::{Options, Status, schedule, scheduler_named};
@@ -43,27 +44,41 @@ impl Row {
     }
 }
 
+#[derive(Parser)]
+struct Arguments {
+    suite: Option<PathBuf>,
+    #[arg(long)]
+    peers: Option<PathBuf>,
+    #[arg(long, value_delimiter = ',', default_value = "bounds,auto,ims,swing")]
+    schedulers: Vec<String>,
+    #[arg(long, default_value_t = 1)]
+    rounds: u32,
+    #[arg(long, default_value_t = 0)]
+    worst: usize,
+    #[arg(long, default_value_t = 1.0)]
+    effort: f64,
+}
+
 fn main() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let Some(suite) = arguments.first().map(Path::new) else {
+    let arguments = Arguments::parse_from(std::env::args().filter(|argument| argument != "--bench"));
+    let Some(suite) = arguments.suite.as_deref() else {
         println!("schedulers: name a suite of problems; see benches/schedulers.rs");
         return Ok(());
     };
-    let flag = |name, default| arguments.windows(2).find(|pair| pair[0] == name).map_or(default, |pair| &pair[1][..]);
-    let peers = read_peers(flag("--peers", ""))?;
-    let options = Options { effort: flag("--effort", "1").parse()?, ..Options::default() };
-    for name in flag("--schedulers", "bounds,auto,ims,swing").split(',') {
+    let peers = arguments.peers.as_deref().map(read_peers).transpose()?.unwrap_or_default();
+    let options = Options { effort: arguments.effort, ..Options::default() };
+    for name in &arguments.schedulers {
         if name == "bounds" {
             time_bounds(suite)?;
             continue;
         }
         let mut rows = run(suite, name, &options, &peers)?;
-        for _ in 1..flag("--rounds", "1").parse()? {
+        for _ in 1..arguments.rounds {
             let again = run(suite, name, &options, &peers)?;
             rows.iter_mut().zip(again).for_each(|(row, again)| row.micros = row.micros.min(again.micros));
         }
         rows.sort_by(|a, b| b.micros.total_cmp(&a.micros));
-        for row in rows.iter().take(flag("--worst", "0").parse()?) {
+        for row in rows.iter().take(arguments.worst) {
             let Row { name, ops, status, lower_bound, ii, micros, .. } = row;
             let best = row.peer("best_ii");
             println!(
@@ -77,16 +92,12 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn read_peers(path: &str) -> Result<HashMap<String, Figures>> {
-    let text = if path.is_empty() { String::new() } else { std::fs::read_to_string(path)? };
-    let mut lines = text.lines().map(|line| line.split(','));
-    let columns = lines.next().into_iter().flatten().skip(1);
-    let rows = lines.filter_map(|mut cells| {
-        let name = cells.next()?.to_owned();
-        let figures = columns.clone().zip(cells).filter_map(|(name, cell)| Some((name.to_owned(), cell.parse().ok()?)));
-        Some((name, figures.collect()))
-    });
-    Ok(rows.collect())
+fn read_peers(path: &Path) -> Result<HashMap<String, Figures>> {
+    let figures = |mut cells: HashMap<String, String>| {
+        let name = cells.remove("name").unwrap_or_default();
+        (name, cells.into_iter().filter_map(|(column, cell)| Some((column, cell.parse().ok()?))).collect())
+    };
+    csv::Reader::from_path(path)?.deserialize().map(|cells| Ok(figures(cells?))).collect()
 }
 
 fn problems(suite: &Path) -> impl Iterator<Item = Result<Problem>> {

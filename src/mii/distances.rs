@@ -39,12 +39,14 @@ pub struct Distances {
 
 impl Distances {
     /// Distances among `kept`. `links` are grouped by source, and it is quickest if most lead to later nodes.
-    pub fn new(links: &Groups<Link>, kept: &[u32], ii: u32) -> Result<Self, NoDistances> {
+    /// They are too large if making and reading them would plainly take over `budget` elementary steps.
+    pub fn new(links: &Groups<Link>, kept: &[u32], ii: u32, budget: u64) -> Result<Self, NoDistances> {
         let (nodes, size) = (links.count(), kept.len());
         // Wherever sorted times leave a wider hole, all that follows it can move up by an II.
         let hole = |links: &[Link]| Cycle::from(ii) + links.iter().fold(0, |gap, link| link.gap.max(gap));
         let span: Cycle = links.iter().map(hole).sum();
-        if span > MAX_SPAN || nodes * size > MAX_CELLS {
+        let least_work = size as u64 * (4 * size + links.items().len() / 4) as u64;
+        if span > MAX_SPAN || nodes * size > MAX_CELLS || least_work > budget {
             return Err(NoDistances::TooLarge);
         }
         let mut rows = vec![FAR; nodes * size];

@@ -128,3 +128,46 @@ fn extent(table: &ModuloTable, class: ClassId) -> (u64, u32) {
         .iter()
         .fold((0, 0), |(guards, reach), request| (guards | request.guards, reach.max(request.offset)))
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::modulo::Instance;
+    use crate::problem::Problem;
+    use crate::resources::Use;
+
+    #[test]
+    fn it_finds_what_a_plain_scan_finds() {
+        for seed in 0..20 {
+            let (mut random, mut problem) = (Rng::with_seed(seed), Problem::new("long"));
+            let units = [problem.add_resource("a", 1), problem.add_resource("b", 1)];
+            for name in 0..6 {
+                let uses =
+                    units.map(|resource| Use { resource, start: random.u32(..9), cycles: random.u32(1..5), units: 1 });
+                let class = problem.add_class("", 1, uses.into_iter().skip(name % 2));
+                problem.add_op(name.to_string(), class);
+            }
+            let instance = Instance::new(&problem).unwrap();
+            let (mut table, mut full) = (ModuloTable::new(&instance, random.u32(LONG_II..300)), FullSlots::default());
+            let mut placed = Vec::new();
+            for _ in 0..600 {
+                let (class, from) = (ClassId::new(random.usize(..6)), random.i64(-400..400));
+                let direction = if random.bool() { Direction::Forward } else { Direction::Backward };
+                let to = from + direction.sign() * random.i64(-2..500);
+                let time = full.first_fit(&table, class, from, to, direction);
+                assert_eq!(time, table.first_fit(class, from, to, direction), "seed {seed}");
+                if let Some(time) = time {
+                    table.reserve(class, table.slot(time));
+                    placed.push((class, table.slot(time)));
+                } else if !placed.is_empty() {
+                    let (class, slot) = placed.swap_remove(random.usize(..placed.len()));
+                    table.release(class, slot);
+                    full.on_release(&table, class, slot);
+                }
+            }
+            assert!(!full.shapes.is_empty());
+        }
+    }
+}

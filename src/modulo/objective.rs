@@ -3,7 +3,9 @@
 use super::auto::contest::Contest;
 use super::auto::lifetimes;
 use super::limits::{Limits, RegisterLimit};
+use super::model::Model;
 use super::{Objective, Search, Verdict};
+use crate::mii::NoDistances;
 use crate::problem::{Problem, Schedule};
 
 /// Elementary steps for the whole descent.
@@ -18,7 +20,10 @@ pub fn minimise(search: &mut Search, objective: Objective) -> bool {
     let Some(mut best) = search.best().cloned() else { return false };
     loop {
         let Some(limits) = tighter(instance.problem, &best, objective) else { return true };
-        let (mut contest, mut turn) = (Contest::new(instance, best.ii, &limits, best.clone()), FIRST_TURN);
+        let (mut contest, mut turn) = match Model::new(instance, best.ii, &limits, budget.max(LONGEST_TURN)) {
+            Ok(model) => (Contest::new(model, best.clone()), FIRST_TURN),
+            Err(why) => return why == NoDistances::PositiveCycle,
+        };
         best.times = loop {
             if contest.work() >= budget || search.is_out_of_time() {
                 return false;

@@ -1,7 +1,6 @@
 //! The checker against schedules broken on purpose, the measures against their definitions, and bad problems.
 
 use fastrand::Rng;
-use index_vec::index_vec;
 
 use super::*;
 use crate::resources::{Resource, Use};
@@ -9,18 +8,12 @@ use crate::resources::{Resource, Use};
 /// A load that feeds an accumulating multiply-add, which holds its unit for two cycles.
 fn dot() -> Problem {
     let mut problem = Problem::new("dot");
-    let [issue, fpu] =
-        [("issue", 1), ("fpu", 1)].map(|(name, count)| problem.resources.push(Resource { name: name.into(), count }));
-    let load = problem.classes.push(Class::new("load", 3, [Use::at_issue(issue)].into_iter().collect()));
-    let uses = [Use::at_issue(issue), Use { cycles: 2, ..Use::at_issue(fpu) }];
-    let fma = problem.classes.push(Class::new("fma", 4, uses.into_iter().collect()));
-    let [x, s] = [("x", load), ("s", fma)].map(|(name, class)| problem.ops.push(Op { name: name.into(), class }));
-    problem.edges = index_vec![data(x, s, 3, 0), data(s, s, 4, 1)];
+    let [issue, fpu] = ["issue", "fpu"].map(|name| problem.add_resource(name, 1));
+    let load = problem.add_class("load", 3, [Use::at_issue(issue)]);
+    let fma = problem.add_class("fma", 4, [Use::at_issue(issue), Use { cycles: 2, ..Use::at_issue(fpu) }]);
+    let [x, s] = [("x", load), ("s", fma)].map(|(name, class)| problem.add_op(name, class));
+    problem.edges.extend([Edge::data(x, s, 3), Edge::data(s, s, 4).carried(1)]);
     problem
-}
-
-fn data(from: OpId, to: OpId, latency: i32, distance: u32) -> Edge {
-    Edge { from, to, latency, distance, kind: EdgeKind::Data }
 }
 
 fn at(ii: u32, times: &[Cycle]) -> Schedule {
@@ -63,7 +56,9 @@ fn tight_pair(seed: u64) -> (Problem, Schedule) {
         let class = problem.classes.push(Class::new("", 1, [used].into_iter().collect()));
         problem.ops.push(Op { name: format!("n{}", op.index()), class });
         let (to, distance) = (OpId::new((op.index() + random.usize(1..ops)) % ops), random.u32(..3));
-        problem.edges.push(data(op, to, (schedule.times[to] + Cycle::from(distance * ii) - time) as i32, distance));
+        problem.edges.push(
+            Edge::data(op, to, (schedule.times[to] + Cycle::from(distance * ii) - time) as i32).carried(distance),
+        );
     }
     problem.resources[unit].count = held.into_iter().max().unwrap();
     (problem, schedule)
@@ -85,20 +80,26 @@ fn the_checker_rejects_every_schedule_that_is_broken_on_purpose() {
 
 #[test]
 fn max_live_counts_cycle_by_cycle() {
-    for (problem, schedule) in (0..500).map(tight_pair) {
-        let mut live = vec![0; schedule.ii as usize];
+    for (mut problem, schedule) in (0..500).map(tight_pair) {
+        let mut live = vec![0_u32; schedule.ii as usize];
         for edge in &problem.edges {
             let cycles = schedule.times[edge.from]..schedule.times[edge.to] + Cycle::from(edge.distance * schedule.ii);
             cycles.for_each(|cycle| live[cycle.rem_euclid(schedule.ii.into()) as usize] += 1);
         }
-        assert_eq!(Some(schedule.max_live(&problem)), live.into_iter().max());
+        let most = live.into_iter().max().unwrap();
+        assert_eq!(schedule.max_live(&problem), u64::from(most));
+        for limit in most.saturating_sub(1)..=most {
+            problem.limit_registers(Some(limit));
+            assert_eq!(check(&problem, &schedule).is_ok(), limit == most);
+        }
     }
 }
 
 #[test]
 fn components_are_the_sets_of_ops_that_reach_each_other() {
     for (mut problem, _) in (0..300).map(tight_pair) {
-        let extra: Vec<Edge> = problem.edges.iter().step_by(3).map(|edge| data(edge.to, OpId::new(0), 0, 1)).collect();
+        let extra: Vec<Edge> =
+            problem.edges.iter().step_by(3).map(|edge| Edge::data(edge.to, OpId::new(0), 0).carried(1)).collect();
         problem.edges.extend(extra);
         let (graph, ops) = (Graph::new(&problem), problem.ops.len());
         let mut reaches: Vec<u32> = (0..ops).map(|op| 1 << op).collect();
@@ -117,10 +118,10 @@ fn bad_problems_name_the_thing_at_fault() {
         change(&mut problem);
         problem.validate().map_err(|invalid| (invalid.entity, invalid.message))
     };
-    let (entity, message) = fault(|problem| problem.edges[1] = data(1.into(), 0.into(), -2, 0)).unwrap_err();
+    let (entity, message) = fault(|problem| problem.edges[1] = Edge::data(1.into(), 0.into(), -2)).unwrap_err();
     assert_eq!(entity, Entity::Edge(1.into()));
     assert_eq!(message, "the cycle x -> s -> x has distance 0 and latency 1, so no II can meet it");
-    assert_eq!(fault(|problem| problem.edges[1] = data(1.into(), 0.into(), -3, 0)), Ok(()));
+    assert_eq!(fault(|problem| problem.edges[1] = Edge::data(1.into(), 0.into(), -3)), Ok(()));
     assert_eq!(fault(|problem| problem.ops[1].name = "x".into()).unwrap_err().1, "two ops are named `x`");
     assert!(fault(|problem| problem.resources[1].count = 0).unwrap_err().1.contains("needs 1 units of `fpu`"));
     assert_eq!(fault(|problem| problem.edges[0].distance = u32::MAX).unwrap_err().0, Entity::Edge(0.into()));

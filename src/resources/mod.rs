@@ -8,8 +8,10 @@ mod table;
 mod tests;
 mod word;
 
+#[doc(hidden)]
 pub use folded::{Request, Requirements};
 #[cfg(feature = "formats")]
 pub use machine::{Machine, Override};
 pub use table::{ReservationTable, Resource, ResourceId, Resources, Use};
+#[doc(hidden)]
 pub use word::{Field, Layout};

@@ -37,11 +37,19 @@ fn each_module_imports_only_from_the_layers_before_it() {
             continue;
         }
         let text = fs::read_to_string(&path).unwrap();
-        let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        for (position, other) in LAYERS.iter().enumerate() {
-            let uses = code.clone().filter(|line| line.contains(&format!("crate::{other}::"))).count();
-            assert!(uses == 0 || position <= layer, "{} imports from `{other}`", path.display());
-            imports += uses;
+        // Enough `super`s reach the crate's root too.
+        let depth = name.iter().filter(|&part| part != "mod").count();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().replace(&"super::".repeat(depth), "crate::");
+        for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            for rest in line.split("crate::").skip(1) {
+                let module = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+                assert!(
+                    LAYERS[..=layer].contains(&module),
+                    "{} reaches down, or names no one layer: {line}",
+                    path.display()
+                );
+                imports += 1;
+            }
         }
     }
     assert!(imports > 100);

@@ -1,4 +1,4 @@
-//! Tests that drive the `modsched` binary as a user does.
+//! Tests across modules: some drive the `modsched` binary as a user does, and some call the library.
 
 mod analysis;
 mod assumptions;

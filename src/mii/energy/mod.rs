@@ -40,7 +40,7 @@ pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> 
         if work >= budget {
             break;
         }
-        let Some(mut recurrence) = Points::new(problem, graph, ops, mii) else { continue };
+        let Some(mut recurrence) = Points::new(problem, graph, ops, mii, budget - work) else { continue };
         recurrence.add_barriers(problem.ops.len(), &mut barriers);
         work += Crowding::new(problem, &demand, recurrence).raise_all(budget.saturating_sub(work), &mut steps);
     }

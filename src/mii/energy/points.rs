@@ -15,7 +15,7 @@ pub struct Points<'g> {
 }
 
 impl<'g> Points<'g> {
-    pub fn new(problem: &Problem, graph: &'g Graph, ops: &[OpId], mii: u32) -> Option<Self> {
+    pub fn new(problem: &Problem, graph: &'g Graph, ops: &[OpId], mii: u32, budget: u64) -> Option<Self> {
         let (component, first) = (graph.component_of(ops[0]), graph.position(ops[0]));
         let inside = move |arcs: &'g [_]| {
             arcs.iter().filter(move |arc: &&crate::problem::Arc| graph.component_of(arc.op) == component)
@@ -38,7 +38,7 @@ impl<'g> Points<'g> {
             near.map(move |arc| (node(op) as usize, Link { from: node(op), to: node(arc.op), gap: arc.gap(huge_ii) }))
         });
         let nodes: Vec<u32> = points.iter().map(|&op| node(op)).collect();
-        let distances = Distances::new(&Groups::new(ops.len(), links), &nodes, huge_ii).ok()?;
+        let distances = Distances::new(&Groups::new(ops.len(), links), &nodes, huge_ii, budget).ok()?;
         Some(Self { graph, points, distances, huge_ii: huge_ii as i32, mii: mii as i32 })
     }
 

@@ -1,18 +1,17 @@
 //! One II under attack from both sides: the solver, which can also refute it, and local search, which cannot.
 
 use super::repair::Repair;
-use crate::mii::NoDistances;
 use crate::modulo::learning::Solver;
-use crate::modulo::limits::Limits;
 use crate::modulo::model::{Answer, Model};
-use crate::modulo::{Instance, Proof, Verdict};
+use crate::modulo::{Proof, Verdict};
 use crate::problem::Schedule;
 
-const REFUTED: Verdict = Verdict::Impossible(Proof::Exhausted("the solver"));
+/// What a model without a solution means.
+pub const REFUTED: Verdict = Verdict::Impossible(Proof::Exhausted("the solver"));
 
 /// Searches that can be continued with more budget.
 pub struct Contest<'i> {
-    model: Result<Model<'i>, NoDistances>,
+    model: Model<'i>,
     /// Built at its first turn, if the model is not too large for it.
     solver: Option<Solver<'i>>,
     /// Where local search will start, until it has.
@@ -24,15 +23,8 @@ pub struct Contest<'i> {
 }
 
 impl<'i> Contest<'i> {
-    pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits, start: Schedule) -> Self {
-        Self {
-            model: Model::new(instance, ii, limits),
-            solver: None,
-            start_ii: start.ii,
-            start: Some(start),
-            repair: None,
-            earlier_repairs: 0,
-        }
+    pub fn new(model: Model<'i>, start: Schedule) -> Self {
+        Self { model, solver: None, start_ii: start.ii, start: Some(start), repair: None, earlier_repairs: 0 }
     }
 
     /// Starts local search afresh from `best`, unless it has already started from a schedule at that II.
@@ -42,9 +34,14 @@ impl<'i> Contest<'i> {
         }
     }
 
+    /// The values that the windows hold, which its memory grows with.
+    pub fn size(&self) -> usize {
+        self.model.size()
+    }
+
     /// Elementary steps taken so far.
     pub fn work(&self) -> u64 {
-        self.model.as_ref().map_or(0, |model| model.work)
+        self.model.work
             + self.solver.as_ref().map_or(0, Solver::work)
             + self.repair.as_ref().map_or(0, |repair| repair.work)
             + self.earlier_repairs
@@ -52,11 +49,7 @@ impl<'i> Contest<'i> {
 
     /// Gives each search about `budget` more steps.
     pub fn advance(&mut self, budget: u64) -> Verdict {
-        let model = match &self.model {
-            Ok(model) => model,
-            Err(NoDistances::PositiveCycle) => return REFUTED,
-            Err(NoDistances::TooLarge) => return Verdict::GaveUp,
-        };
+        let model = &self.model;
         let mut repair = |budget| {
             if let Some(start) = self.start.take() {
                 self.earlier_repairs += self.repair.as_ref().map_or(0, |repair| repair.work);

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::contest::Contest;
-use super::greedy::Greedy;
+use super::budget::Budget;
+use super::contest::{Contest, REFUTED};
+use super::greedy::{Aim, Greedy, LARGE_RECURRENCE};
 use super::lifetimes;
-use crate::mii::{energy_bound, packing_refutes};
+use crate::mii::{NoDistances, energy_bound, packing_refutes};
+use crate::modulo::classic::{Fuel, Ims};
 use crate::modulo::limits::Limits;
+use crate::modulo::model::Model;
 use crate::modulo::{Failure, Instance, Proof, Search, Verdict};
 use crate::problem::{Schedule, check};
 
-/// Elementary steps for one problem, each about a nanosecond.
-const BUDGET: f64 = 3e8;
-/// The same under a register limit, where more budget seldom settles more.
-const BUDGET_UNDER_REGISTER_LIMIT: f64 = 5e7;
 /// Steps in the first turn of each search, for each pair of ops.
 const FIRST_TURN: u64 = 100;
 /// How many IIs are looked at in turn before the search goes for any schedule at all.
@@ -22,10 +21,17 @@ const SHORT_LOOKS: u32 = 3;
 const GREEDY_TRIES: u32 = 5;
 /// Further passes that keep to the source order.
 const PACED_TRIES: u32 = 2;
+/// Placements for each op, where ops may evict each other.
+const EVICTING_TRIES: u64 = 6;
 /// The most steps in one turn of one search.
 const LONGEST_TURN: u64 = 1 << 24;
-/// The most searches kept for later rounds.
+/// The most searches kept for later rounds, and the most values that their windows may hold together.
 const MAX_CONTESTS: usize = 8;
+const MAX_KEPT_SIZE: usize = 1 << 20;
+/// Once the budget is spent, a step of the II is at least the II over this.
+const HURRIED_STEP_DIVISOR: u32 = 32;
+/// From a table of this many cycles up, the searches are slow to close the holes between uses.
+const LONG_TABLE: u32 = 100;
 
 /// Runs the search to a proven optimum, or to the end of its budget.
 pub fn close(search: &mut Search, limits: &Limits) {
@@ -34,19 +40,19 @@ pub fn close(search: &mut Search, limits: &Limits) {
         return;
     }
     let ops = original.graph.op_count() as u64;
-    let budget = search.budget(if limits.registers.is_empty() { BUDGET } else { BUDGET_UNDER_REGISTER_LIMIT });
-    let turn = (FIRST_TURN * ops * ops).min(budget / 16).clamp(1, LONGEST_TURN);
+    let mut budget = Budget::new(search, limits);
+    let turn = (FIRST_TURN * ops * ops).min(budget.total / 16).clamp(1, LONGEST_TURN);
     let (problem, instance_with_edges);
-    let (mut instance, mut spent) = (original, 0);
-    if let Some(energy) = energy_bound(original.problem, &original.graph, original.mii(), budget / 2) {
+    let mut instance = original;
+    if let Some(energy) = energy_bound(original.problem, &original.graph, original.mii(), budget.for_setting_up() / 2) {
         let last_refuted = (energy.witness.bound.ii - 1).min(original.largest_ii().into()) as u32;
         search.fail(original.mii()..=last_refuted, Failure::Impossible(Proof::Energy(energy.witness.into())));
         problem = energy.strengthened;
         instance_with_edges = original.strengthened(&problem, energy.graph);
-        (instance, spent) = (&instance_with_edges, energy.work);
+        (instance, budget.spent) = (&instance_with_edges, energy.work);
     }
     let (is_monotone, contests) = (is_monotone(original), BTreeMap::new());
-    let mut gap = Gap { search, instance, limits, is_monotone, contests, turn, budget, spent };
+    let mut gap = Gap { search, instance, limits, is_monotone, contests, turn, budget };
     gap.climb();
     gap.find_any();
     gap.narrow();
@@ -69,8 +75,7 @@ struct Gap<'s, 'o, 'i> {
     contests: BTreeMap<u32, Contest<'i>>,
     /// The steps that each search gets in this round.
     turn: u64,
-    budget: u64,
-    spent: u64,
+    budget: Budget,
 }
 
 /// What a look at one II came to.
@@ -103,6 +108,9 @@ impl<'i> Gap<'_, '_, 'i> {
             if !self.search.skips(ii) && self.try_greedy(&mut Greedy::new(self.instance, ii)) == Look::Scheduled {
                 return;
             }
+            if self.budget.for_setting_up() == 0 {
+                step = step.max(ii / HURRIED_STEP_DIVISOR);
+            }
             ii = (ii + step).min(self.search.last_ii()).max(ii + 1);
             step += 1 + step / 2;
         }
@@ -116,9 +124,9 @@ impl<'i> Gap<'_, '_, 'i> {
 
     /// Looks at the open IIs in rounds, each with more budget than the last.
     fn narrow(&mut self) {
-        while self.is_open() && self.spent < self.budget {
-            let (mut low, mut high, before) = (self.search.first_ii(), self.search.last_ii(), self.spent);
-            while low <= high && self.spent < self.budget && !self.search.is_out_of_time() {
+        while self.is_open() && !self.budget.is_spent() {
+            let (mut low, mut high, before) = (self.search.first_ii(), self.search.last_ii(), self.budget.spent);
+            while low <= high && !self.budget.is_spent() && !self.search.is_out_of_time() {
                 // With no schedule yet, the last II is the likeliest to have one, and its refutation ends the search.
                 let is_probe = self.search.best().is_none() && high == self.search.last_ii();
                 let aim = if is_probe {
@@ -136,7 +144,7 @@ impl<'i> Gap<'_, '_, 'i> {
                     low = ii + 1;
                 }
             }
-            if self.spent == before && self.turn == LONGEST_TURN {
+            if self.budget.spent == before && self.turn == LONGEST_TURN {
                 return;
             }
             self.turn = (3 * self.turn).min(LONGEST_TURN);
@@ -152,7 +160,7 @@ impl<'i> Gap<'_, '_, 'i> {
             return Look::Refuted;
         }
         // Setting up costs this much even where the answer comes at once.
-        self.spent += 2_000 + 8 * u64::from(ii) + 100 * self.instance.problem.edges.len() as u64;
+        self.budget.spent += 2_000 + 8 * u64::from(ii) + 100 * self.instance.problem.edges.len() as u64;
         let (mut contest, before) = match self.contests.remove(&ii) {
             Some(_) if self.refutes_by_packing(ii) => return Look::Refuted,
             Some(mut contest) => {
@@ -166,8 +174,10 @@ impl<'i> Gap<'_, '_, 'i> {
             },
         };
         let verdict = contest.advance(self.turn);
-        self.spent += contest.work() - before;
-        if matches!(verdict, Verdict::GaveUp) && self.contests.len() < MAX_CONTESTS {
+        self.budget.spent += contest.work() - before;
+        let kept_size = self.contests.values().map(Contest::size).sum::<usize>() + contest.size();
+        let has_room = self.contests.is_empty() || self.contests.len() < MAX_CONTESTS && kept_size <= MAX_KEPT_SIZE;
+        if matches!(verdict, Verdict::GaveUp) && has_room {
             self.contests.insert(ii, contest);
         }
         self.settle(ii, verdict)
@@ -182,7 +192,12 @@ impl<'i> Gap<'_, '_, 'i> {
         if self.refutes_by_packing(ii) {
             return Err(Look::Refuted);
         }
-        let mut contest = Contest::new(self.instance, ii, self.limits, greedy.near_miss());
+        let model = match Model::new(self.instance, ii, self.limits, self.budget.for_setting_up()) {
+            Ok(model) => model,
+            Err(NoDistances::PositiveCycle) => return Err(self.settle(ii, REFUTED)),
+            Err(NoDistances::TooLarge) => return Err(Look::Undecided),
+        };
+        let mut contest = Contest::new(model, greedy.near_miss());
         self.search.best().filter(|_| self.limits.any()).into_iter().for_each(|best| contest.suggest(best));
         Ok(contest)
     }
@@ -191,19 +206,34 @@ impl<'i> Gap<'_, '_, 'i> {
     fn refutes_by_packing(&mut self, ii: u32) -> bool {
         let (original, mut left) = (self.search.instance, self.turn / 2);
         let witness = packing_refutes(original.problem, &original.demand, ii, &mut left);
-        self.spent += self.turn / 2 - left;
+        self.budget.spent += self.turn / 2 - left;
         witness.map(|witness| self.settle(ii, Verdict::Impossible(Proof::Packing(witness)))).is_some()
     }
 
     fn try_greedy(&mut self, greedy: &mut Greedy) -> Look {
-        let ii = greedy.table.ii();
-        let mut look = self.settle(ii, greedy.search(GREEDY_TRIES).into());
-        if look != Look::Scheduled {
-            greedy.pace();
-            look = self.settle(ii, greedy.search(PACED_TRIES).into());
+        let (ii, budget) = (greedy.table.ii(), self.budget.for_setting_up() / 8);
+        let packed = (self.instance.longest_span >= LONG_TABLE).then_some((Aim::Packed, GREEDY_TRIES));
+        let mut look = self.try_evicting(ii);
+        for (aim, tries) in [(Aim::Near, GREEDY_TRIES)].into_iter().chain(packed).chain([(Aim::Paced, PACED_TRIES)]) {
+            if look != Look::Scheduled {
+                greedy.aim = aim;
+                look = self.settle(ii, greedy.search(tries, greedy.work + budget).into());
+            }
         }
-        self.spent += greedy.work;
+        self.budget.spent += greedy.work;
         look
+    }
+
+    /// In a large recurrence, where windows cannot be kept exact, mending conflicts is cheaper than foreseeing them.
+    fn try_evicting(&mut self, ii: u32) -> Look {
+        let original = self.search.instance;
+        if original.graph.components().all(|ops| ops.len() <= LARGE_RECURRENCE) {
+            return Look::Undecided;
+        }
+        let placements = EVICTING_TRIES * original.graph.op_count() as u64;
+        let steps = 100 * placements + 2 * EVICTING_TRIES * original.problem.edges.len() as u64;
+        self.budget.spent += steps;
+        self.settle(ii, Ims::default().attempt(original, ii, placements, &Fuel::new(steps)).into())
     }
 
     /// Records a verdict with all that follows from it.

@@ -16,7 +16,9 @@ use crate::problem::{ClassId, Cycle, OpId, Schedule, Times, whole_iis};
 /// How many of a recurrence's waiting ops, in order, compete to go next.
 const LOOKAHEAD: usize = 256;
 /// In a recurrence of more ops, windows are kept exact only near the ops that compete.
-const LARGE_RECURRENCE: usize = 2 * LOOKAHEAD;
+pub const LARGE_RECURRENCE: usize = 2 * LOOKAHEAD;
+/// There, fewer compete.
+const SHORT_LOOKAHEAD: usize = 64;
 /// How many places in the graph's order count as near.
 const NEAR: usize = 64;
 /// The first passes all go backward. Of the later ones, two in three go forward.
@@ -24,6 +26,18 @@ const BACKWARD_TRIES: u32 = 3;
 
 /// The ops of a recurrence that are still to be placed, the first in the pass's direction last.
 type Waiting = SmallVec<[OpId; 32]>;
+
+/// Where in its window an op looks for room first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    /// At the near end.
+    Near,
+    /// Not ahead of its turn, with the ops spread over one II in the problem's own order. That saves registers
+    /// and interleaves recurrences.
+    Paced,
+    /// At the start of the table, which leaves no holes between long uses.
+    Packed,
+}
 
 /// List scheduling with restarts, at one II. All times are signed by the direction of the pass.
 pub struct Greedy<'i> {
@@ -39,8 +53,7 @@ pub struct Greedy<'i> {
     /// Whether an op that finds no room is put at the near end of its window all the same.
     is_lenient: bool,
     full_slots: FullSlots,
-    /// Whether the ops are spread over one II in the problem's own order.
-    is_paced: bool,
+    pub aim: Aim,
     is_clean: bool,
     /// Elementary steps taken.
     pub work: u64,
@@ -59,28 +72,29 @@ impl<'i> Greedy<'i> {
             promoted_classes,
             full_slots,
             is_lenient,
-            is_paced: false,
+            aim: Aim::Near,
             is_clean: true,
             work: 0,
         }
     }
 
-    /// From now on keeps ops from running ahead of their turn, which saves registers and interleaves recurrences.
-    pub fn pace(&mut self) {
-        self.is_paced = true;
-    }
-
     /// Times that meet every edge and overuse few resources, for local search to start from.
     pub fn near_miss(mut self) -> Schedule {
         self.is_lenient = true;
-        Schedule { ii: self.table.ii(), times: self.search(1).unwrap_or_default() }
+        Schedule { ii: self.table.ii(), times: self.search(1, 0).unwrap_or_default() }
     }
 
-    /// Makes up to `tries` passes. On success the table holds the schedule.
-    pub fn search(&mut self, tries: u32) -> Option<Times> {
+    /// Makes one pass, and up to `tries` while its work is within `budget`. On success the table holds the schedule.
+    pub fn search(&mut self, tries: u32, budget: u64) -> Option<Times> {
         let is_backward = |round: u32| round < BACKWARD_TRIES || round % 3 == 2;
         // Each direction gets its own copy of the pass, with the signs folded away.
-        (0..tries).find_map(|round| if is_backward(round) { self.attempt(Backward) } else { self.attempt(Forward) })
+        for round in 0..tries {
+            let times = if is_backward(round) { self.attempt(Backward) } else { self.attempt(Forward) };
+            if times.is_some() || self.work > budget {
+                return times;
+            }
+        }
+        None
     }
 
     #[inline(always)]
@@ -91,7 +105,10 @@ impl<'i> Greedy<'i> {
             self.windows.clear();
             self.full_slots.clear();
         }
-        self.work += 40 * graph.op_count() as u64 + u64::from(self.table.ii());
+        let Instance { problem, longest_span, .. } = self.instance;
+        self.work += (40 + u64::from(*longest_span / 4)) * graph.op_count() as u64
+            + 2 * problem.edges.len() as u64
+            + u64::from(self.table.ii());
         let Err(op) = self.place_all(direction) else {
             return Some(
                 self.instance.real_ops().map(|op| direction.sign() * self.windows.bound(op, direction)).collect(),
@@ -188,7 +205,7 @@ impl<'i> Greedy<'i> {
     #[inline]
     fn floor(&self, op: OpId, direction: Direction) -> Cycle {
         let count = self.instance.real_ops().len();
-        if !self.is_paced || op >= count {
+        if self.aim != Aim::Paced || op >= count {
             return 0;
         }
         (direction.nth(op.index(), count) * self.table.ii() as usize / count) as Cycle
@@ -211,7 +228,7 @@ impl<'i> Greedy<'i> {
         if ops.len() > LARGE_RECURRENCE {
             return self.place_large_recurrence(ops, waiting, direction);
         }
-        while let Some(op) = self.take_most_urgent(&mut waiting, direction) {
+        while let Some(op) = self.take_most_urgent(&mut waiting, LOOKAHEAD, direction) {
             self.fix(op, direction, !waiting.is_empty())?;
         }
         Ok(())
@@ -228,9 +245,10 @@ impl<'i> Greedy<'i> {
                 self.work += cost;
                 catch_up_at = self.work + 2 * cost;
             }
-            let [a, b] = [first, waiting[waiting.len().saturating_sub(LOOKAHEAD)]].map(|op| graph.position(op));
+            let [a, b] = [first, waiting[waiting.len().saturating_sub(SHORT_LOOKAHEAD)]].map(|op| graph.position(op));
             self.work += 2 * self.windows.focus_on(a.min(b).saturating_sub(NEAR)..everywhere.end.min(a.max(b) + NEAR));
-            self.take_most_urgent(&mut waiting, direction).map_or(Ok(()), |op| self.fix(op, direction, true))?;
+            self.take_most_urgent(&mut waiting, SHORT_LOOKAHEAD, direction)
+                .map_or(Ok(()), |op| self.fix(op, direction, true))?;
         }
         self.work += 2 * self.windows.focus_on(everywhere);
         let is_squeezed = |&op: &OpId| self.windows.bound(op, Forward) + self.windows.bound(op, Backward) > 0;
@@ -238,9 +256,9 @@ impl<'i> Greedy<'i> {
     }
 
     #[inline(always)]
-    fn take_most_urgent(&mut self, waiting: &mut Waiting, direction: Direction) -> Option<OpId> {
-        self.work += 2 * waiting.len().min(LOOKAHEAD) as u64;
-        let competing = (0..waiting.len()).rev().take(LOOKAHEAD);
+    fn take_most_urgent(&mut self, waiting: &mut Waiting, lookahead: usize, direction: Direction) -> Option<OpId> {
+        self.work += 2 * waiting.len().min(lookahead) as u64;
+        let competing = (0..waiting.len()).rev().take(lookahead);
         competing.min_by_key(|&index| self.urgency(waiting[index], direction)).map(|index| waiting.remove(index))
     }
 
@@ -270,10 +288,18 @@ impl<'i> Greedy<'i> {
         if !self.table.constrains(class) {
             return Ok(from);
         }
-        let time = self.full_slots.first_fit(&self.table, class, sign * from, sign * to, direction);
+        let packed = if self.aim == Aim::Packed { self.packed_fit(class, from, to, direction) } else { None };
+        let time = packed.or_else(|| self.full_slots.first_fit(&self.table, class, sign * from, sign * to, direction));
         let Some(time) = time else { return if self.is_lenient { Ok(from) } else { Err(op) } };
         self.table.reserve(class, self.table.slot(time));
         Ok(sign * time)
+    }
+
+    /// The time in `from..=to` whose slot is the first in the table to have room, if there is one.
+    fn packed_fit(&mut self, class: ClassId, from: Cycle, to: Cycle, direction: Direction) -> Option<Cycle> {
+        let (sign, ii) = (direction.sign(), self.table.ii());
+        let slot = sign * self.full_slots.first_fit(&self.table, class, 0, sign * Cycle::from(ii), direction)?;
+        Some(slot + whole_iis(from - slot, ii)).filter(|&time| time <= to).map(|time| sign * time)
     }
 }
 

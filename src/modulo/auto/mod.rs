@@ -3,6 +3,7 @@
 //! Most loops end at the first step, a greedy search at the MII. For the rest, lower bounds and a solver
 //! close the gap.
 
+mod budget;
 pub(super) mod contest;
 mod gap;
 mod greedy;
@@ -11,6 +12,7 @@ mod repair;
 
 use super::limits::Limits;
 use super::{Scheduler, Search, Verdict};
+use budget::Budget;
 use greedy::Greedy;
 
 /// Greedy passes at the first II, before any bound but the classic ones is tried.
@@ -28,7 +30,7 @@ impl Scheduler for Auto {
         let limits = Limits::of(instance.problem);
         if search.wants(ii) && !search.skips(ii) {
             let mut greedy = Greedy::new(instance, ii);
-            if let Some(times) = greedy.search(FIRST_TRIES) {
+            if let Some(times) = greedy.search(FIRST_TRIES, Budget::new(search, &limits).for_setting_up() / 4) {
                 let times = lifetimes::shorten(instance, greedy.table, times, &limits, SWEEPS);
                 search.record(ii, Verdict::Found(times));
             }

@@ -1,5 +1,6 @@
 //! Iterative modulo scheduling (Rau, MICRO 1994).
 
+use super::fuel::{Fuel, ascend};
 use super::placement::Placement;
 use super::priority::{Priority, Queue};
 use crate::modulo::{Instance, Scheduler, Search};
@@ -25,17 +26,18 @@ impl Scheduler for Ims {
     fn run(&self, search: &mut Search) {
         let instance = search.instance;
         let budget = search.placements(self.budget_ratio, instance.graph.op_count());
-        search.ascend(|ii| self.attempt(instance, ii, budget).into());
+        ascend(search, 0.0, |ii, fuel| self.attempt(instance, ii, budget, fuel));
     }
 }
 
 impl Ims {
-    fn attempt(&self, instance: &Instance, ii: u32, budget: u64) -> Option<Times> {
+    /// Tries one II with `budget` placements.
+    pub(in crate::modulo) fn attempt(&self, instance: &Instance, ii: u32, budget: u64, fuel: &Fuel) -> Option<Times> {
         let graph = &instance.graph;
         let ranked = self.priority.rank(graph, ii);
         let mut queue = Queue::new(&ranked, graph.op_count());
-        let mut placement = Placement::new(instance, ii);
-        for _ in 0..budget {
+        let mut placement = Placement::new(instance, ii, fuel);
+        for _ in fuel.turns(budget) {
             let Some(op) = queue.pop() else { break };
             let earliest = placement.neighbour_bound(op, Forward).map_or(0, |bound| bound.max(0));
             let time = placement.first_fit(op, earliest, Cycle::MAX, Forward).unwrap_or_else(|| {

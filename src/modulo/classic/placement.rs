@@ -3,6 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
+use super::fuel::Fuel;
 use crate::modulo::full_slots::FullSlots;
 use crate::modulo::{Instance, ModuloTable};
 use crate::problem::{ClassId, Cycle, Direction, OpId, Times};
@@ -13,6 +14,7 @@ pub type Ops = SmallVec<[OpId; 4]>;
 /// The ops placed so far and the resources that they hold.
 pub struct Placement<'i> {
     instance: &'i Instance<'i>,
+    pub fuel: &'i Fuel,
     table: ModuloTable<'i>,
     placed: IndexVec<OpId, Option<(Cycle, u32)>>,
     last_time: IndexVec<OpId, Option<Cycle>>,
@@ -22,11 +24,13 @@ pub struct Placement<'i> {
 }
 
 impl<'i> Placement<'i> {
-    pub fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
+    pub fn new(instance: &'i Instance<'i>, ii: u32, fuel: &'i Fuel) -> Self {
+        fuel.burn(u64::from(ii) * instance.layout.idle_cycle().len() as u64);
         let ops = instance.graph.op_count();
         let table = ModuloTable::new(instance, ii);
         Self {
             instance,
+            fuel,
             table,
             placed: index_vec![None; ops],
             last_time: index_vec![None; ops],
@@ -65,6 +69,7 @@ impl<'i> Placement<'i> {
     /// Places `op` where its resources are free.
     pub fn place(&mut self, op: OpId, time: Cycle) {
         let slot = self.table.slot(time);
+        self.fuel.burn(8 * u64::from(self.instance.longest_span) + self.instance.graph.successors(op).len() as u64);
         self.table.reserve(self.class(op), slot);
         self.placed[op] = Some((time, slot));
         self.last_time[op] = Some(time);
@@ -91,6 +96,7 @@ impl<'i> Placement<'i> {
             return Ops::new();
         }
         let mut candidates = self.issued_near(op, time);
+        self.fuel.burn(candidates.len() as u64 * u64::from(self.instance.longest_span));
         candidates.sort_unstable_by_key(|&other| key(other));
         let mut evicted = Ops::new();
         for other in candidates {

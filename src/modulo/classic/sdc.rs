@@ -3,6 +3,7 @@
 //! The system's earliest solution is kept by longest paths, which is what the paper's linear program computes.
 //! Where a forced op breaks a dependence, only the ops that it contradicts are unscheduled, not all of them.
 
+use super::fuel::{Fuel, ascend};
 use super::priority::{Priority, Queue};
 use super::system::System;
 use crate::modulo::{Instance, Scheduler, Search};
@@ -28,17 +29,17 @@ impl Scheduler for Sdc {
     fn run(&self, search: &mut Search) {
         let (instance, budget) =
             (search.instance, search.placements(self.budget_ratio, search.instance.resource_users()));
-        search.ascend(|ii| self.attempt(instance, ii, budget).into());
+        ascend(search, 0.0, |ii, fuel| self.attempt(instance, ii, budget, fuel));
     }
 }
 
 impl Sdc {
-    fn attempt(&self, instance: &Instance, ii: u32, budget: u64) -> Option<Times> {
+    fn attempt(&self, instance: &Instance, ii: u32, budget: u64, fuel: &Fuel) -> Option<Times> {
         let Instance { problem, graph, .. } = instance;
-        let (mut system, mut ranked) = (System::new(instance, ii), self.priority.rank(graph, ii));
+        let (mut system, mut ranked) = (System::new(instance, ii, fuel), self.priority.rank(graph, ii));
         ranked.retain(|&op| system.placement.is_constrained(op));
         let mut queue = Queue::new(&ranked, graph.op_count());
-        for _ in 0..=budget {
+        for _ in fuel.turns(budget.saturating_add(1)) {
             let Some(op) = queue.pop() else {
                 return Some(problem.ops.indices().map(|op| system.windows.bound(op, Forward)).collect());
             };

@@ -2,6 +2,7 @@
 
 use index_vec::IndexVec;
 
+use super::fuel::{Fuel, ascend};
 use super::system::System;
 use crate::modulo::{Instance, Scheduler, Search};
 use crate::problem::Direction::{self, Backward, Forward};
@@ -30,8 +31,9 @@ impl Default for Slack {
 impl Scheduler for Slack {
     fn run(&self, search: &mut Search) {
         let (instance, users) = (search.instance, search.instance.resource_users());
-        let budget = search.placements(self.budget_ratio, users) + (instance.graph.op_count() - users) as u64;
-        search.ascend_by(II_STEP, |ii| Some(Run::new(instance, ii).finish(budget).into()));
+        let budget =
+            search.placements(self.budget_ratio, users).saturating_add((instance.graph.op_count() - users) as u64);
+        ascend(search, II_STEP, |ii, fuel| Run::new(instance, ii, fuel).finish(budget));
     }
 }
 
@@ -60,14 +62,14 @@ struct Run<'i> {
 }
 
 impl<'i> Run<'i> {
-    fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
+    fn new(instance: &'i Instance<'i>, ii: u32, fuel: &'i Fuel) -> Self {
         let Instance { problem, demand, .. } = instance;
         let halvings = problem.ops.indices().map(|op| {
             let mut uses = problem.class_of(op).table.uses.iter();
             let is_critical = uses.clone().any(|held| demand.utilisation(problem, held.resource, ii) >= CRITICAL);
             u32::from(is_critical) + u32::from(uses.any(|held| held.cycles > 1))
         });
-        let mut system = System::new(instance, ii);
+        let mut system = System::new(instance, ii, fuel);
         system.changed.extend(problem.ops.indices());
         let blocks = vec![(None, true); problem.ops.len().div_ceil(BLOCK)];
         let mut run = Self { instance, ii, system, stop: Cycle::MIN, halvings: halvings.collect(), blocks };
@@ -76,7 +78,7 @@ impl<'i> Run<'i> {
     }
 
     fn finish(mut self, budget: u64) -> Option<Times> {
-        for _ in 0..budget {
+        for _ in self.system.placement.fuel.turns(budget) {
             let Some(op) = self.most_urgent() else { break };
             let (earliest, latest) = self.system.windows.window(op);
             let fit = match self.preferred_end(op) {
@@ -95,6 +97,7 @@ impl<'i> Run<'i> {
 
     fn most_urgent(&mut self) -> Option<OpId> {
         let Self { system, halvings, blocks, .. } = self;
+        system.placement.fuel.burn((system.changed.len() + blocks.len()) as u64);
         system.changed.drain(..).for_each(|op| blocks[op.index() / BLOCK].1 = true);
         let urgency = |op: OpId| {
             let (earliest, latest) = system.windows.window(op);

@@ -1,5 +1,6 @@
 //! A partial schedule with the exact window that it leaves each op, as ops are placed and evicted.
 
+use super::fuel::Fuel;
 use super::placement::{Ops, Placement};
 use crate::modulo::Instance;
 use crate::modulo::windows::{Reach, UNBOUNDED, Windows};
@@ -19,8 +20,9 @@ pub struct System<'i> {
 }
 
 impl<'i> System<'i> {
-    pub fn new(instance: &'i Instance<'i>, ii: u32) -> Self {
-        let (placement, mut windows) = (Placement::new(instance, ii), Windows::new(&instance.graph, ii, Reach::Graph));
+    pub fn new(instance: &'i Instance<'i>, ii: u32, fuel: &'i Fuel) -> Self {
+        let (placement, mut windows) =
+            (Placement::new(instance, ii, fuel), Windows::new(&instance.graph, ii, Reach::Graph));
         windows.raise_all(Forward, instance.graph.longest_paths(Forward, ii).into_iter_enumerated(), |_| {});
         Self { instance, ii, placement, windows, deadline: None, changed: Vec::new() }
     }
@@ -36,7 +38,7 @@ impl<'i> System<'i> {
         self.placement.place(op, time);
         self.changed.push(op);
         for direction in [Forward, Backward] {
-            self.windows.raise_all(direction, [(op, direction.sign() * time)], |raised| self.changed.push(raised));
+            self.raise(direction, [(op, direction.sign() * time)]);
         }
     }
 
@@ -45,17 +47,23 @@ impl<'i> System<'i> {
     pub fn force<K: Ord>(&mut self, op: OpId, key: impl Fn(OpId) -> K) -> Ops {
         let time = self.placement.forced_time(op, self.windows.bound(op, Forward));
         let mut evicted = self.placement.make_room(op, time, key);
-        self.windows.raise_all(Forward, [(op, time)], |delayed| {
+        let arcs = self.windows.raise_all(Forward, [(op, time)], |delayed| {
             self.changed.push(delayed);
             if self.placement.time(delayed).is_some() {
                 self.placement.remove(delayed);
                 evicted.push(delayed);
             }
         });
+        self.placement.fuel.burn(2 * arcs);
         self.placement.place(op, time);
         self.loosen(Forward, evicted.to_vec());
         self.loosen(Backward, evicted.iter().copied().chain([op]).collect());
         evicted
+    }
+
+    fn raise(&mut self, direction: Direction, bounds: impl IntoIterator<Item = (OpId, Cycle)>) {
+        let arcs = self.windows.raise_all(direction, bounds, |raised| self.changed.push(raised));
+        self.placement.fuel.burn(2 * arcs);
     }
 
     /// Works out afresh the bounds of `ops`, and those that rest on them.
@@ -89,7 +97,7 @@ impl<'i> System<'i> {
                 .fold(self.own_bound(op, direction), Cycle::max)
         };
         let bounds: Vec<_> = ops.iter().map(|&op| (op, bound(op))).collect();
-        self.windows.raise_all(direction, bounds, |raised| self.changed.push(raised));
+        self.raise(direction, bounds);
         self.changed.extend(ops);
     }
 

@@ -13,7 +13,9 @@ use crate::problem::{ClassId, Cycle, Groups, strong_components};
 
 impl<'i> Model<'i> {
     /// Builds the model. A positive cycle means that no schedule at this II is within the limits.
-    pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits) -> Result<Self, NoDistances> {
+    ///
+    /// A model is too large if its distances would plainly take over `budget` elementary steps.
+    pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits, budget: u64) -> Result<Self, NoDistances> {
         let network = Network::new(instance, ii, limits);
         let outgoing = Groups::new(network.nodes, network.links.iter().map(|link| (link.from as usize, *link)));
         let (count, component_of) = strong_components(&outgoing, |link| Some(link.to as usize));
@@ -22,7 +24,7 @@ impl<'i> Model<'i> {
         let (variables, links, orderings, pressures) = Default::default();
         let mut model =
             Self { instance, table, variables, links, orderings, pressures, work, network, components, component_of };
-        model.add_components(&outgoing)?;
+        model.add_components(&outgoing, budget)?;
         model.order_free_ops();
         model.renumber_pressures();
         Ok(model)
@@ -43,7 +45,7 @@ impl<'i> Model<'i> {
         is_kept
     }
 
-    fn add_components(&mut self, outgoing: &Groups<Link>) -> Result<(), NoDistances> {
+    fn add_components(&mut self, outgoing: &Groups<Link>, budget: u64) -> Result<(), NoDistances> {
         let is_kept = self.kept_nodes();
         let kept = is_kept.iter().zip(0..).filter(|(is_kept, _)| **is_kept);
         let kept = Groups::new(
@@ -64,7 +66,7 @@ impl<'i> Model<'i> {
                     });
                 }
                 ref nodes => {
-                    let distances = self.distances(id, nodes, outgoing)?;
+                    let distances = self.distances(id, nodes, outgoing, budget.saturating_sub(self.work))?;
                     self.check_lifetimes(nodes, &distances, &mut least_live)?;
                     self.add_component(nodes, &distances);
                 }
@@ -78,7 +80,13 @@ impl<'i> Model<'i> {
         if self.variables.is_empty() { 0 } else { self.ii() as i32 - 1 }
     }
 
-    fn distances(&self, id: usize, kept: &[u32], outgoing: &Groups<Link>) -> Result<Distances, NoDistances> {
+    fn distances(
+        &self,
+        id: usize,
+        kept: &[u32],
+        outgoing: &Groups<Link>,
+        budget: u64,
+    ) -> Result<Distances, NoDistances> {
         let members = &self.components[id];
         let index = |node: u32| members.partition_point(|&member| member < node) as u32;
         let mut links = Vec::new();
@@ -88,7 +96,7 @@ impl<'i> Model<'i> {
             links.extend(inside.map(|link| (from as usize, Link { from, to: index(link.to), gap: link.gap })));
         }
         let kept: Vec<u32> = kept.iter().map(|&node| index(node)).collect();
-        Distances::new(&Groups::new(members.len(), links.iter().copied()), &kept, self.ii())
+        Distances::new(&Groups::new(members.len(), links.iter().copied()), &kept, self.ii(), budget)
     }
 
     /// Adds these nodes' shortest lifetimes to `least_live`, and fails if the registers cannot hold the sum.

@@ -40,6 +40,7 @@ pub enum Direction {
 
 impl Direction {
     /// The other direction.
+    #[inline]
     pub fn reversed(self) -> Self {
         match self {
             Self::Forward => Self::Backward,
@@ -48,6 +49,7 @@ impl Direction {
     }
 
     /// 1 forward, -1 backward.
+    #[inline]
     pub fn sign(self) -> Cycle {
         match self {
             Self::Forward => 1,

@@ -1,4 +1,4 @@
-//! What must hold for any input whatever. The fuzzers in `fuzz/` check the same functions.
+//! What must hold for any input whatever. The fuzzers in `.fuzz/` check the same functions.
 
 use std::path::Path;
 

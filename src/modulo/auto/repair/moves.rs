@@ -4,7 +4,7 @@ use super::Repair;
 
 /// How far past the edge of its window a move may take a variable.
 const REACH: i32 = 2;
-/// Above this II, the first move that helps is taken without a look at the rest.
+/// Above this II, only so many times are tried, from a random one on, and the first move that helps is taken.
 const LONG_II: i32 = 128;
 
 /// A new time for a variable. Less is better.
@@ -37,8 +37,10 @@ impl Repair {
             repair.live_costs[(time - first) as usize] + repair.resource_cost(variable, slot) + links
         };
         let (current, mut best) = (cost_at(self, now, now.rem_euclid(self.ii) as u32), Move::NONE);
-        let split = if self.ii > LONG_II { self.random.i32(first..=last) } else { first };
-        'scan: for times in [split..last + 1, first..split] {
+        let (start, tries) =
+            if self.ii > LONG_II { (self.random.i32(first..=last), LONG_II) } else { (first, i32::MAX) };
+        let end = start.saturating_add(tries).min(last + 1);
+        'scan: for times in [start..end, first..start.min(first.saturating_add(tries - (end - start)))] {
             let mut slot = times.start.rem_euclid(self.ii) as u32;
             for time in times {
                 let change = cost_at(self, time, slot) - current;

@@ -2,6 +2,7 @@
 
 mod order;
 
+use super::fuel::{Fuel, ascend};
 use super::placement::Placement;
 use super::priority::Priority;
 use crate::modulo::{Instance, Scheduler, Search};
@@ -34,12 +35,12 @@ impl Scheduler for Swing {
             NodeOrder::Swing => order::swing_order(graph),
             NodeOrder::By(priority) => priority.rank(graph, mii),
         };
-        search.ascend(|ii| place_all(instance, ii, &order, &asap).into());
+        ascend(search, 0.0, |ii, fuel| place_all(instance, ii, &order, &asap, fuel));
     }
 }
 
-fn place_all(instance: &Instance, ii: u32, order: &[OpId], asap: &Times) -> Option<Times> {
-    let mut placement = Placement::new(instance, ii);
+fn place_all(instance: &Instance, ii: u32, order: &[OpId], asap: &Times, fuel: &Fuel) -> Option<Times> {
+    let mut placement = Placement::new(instance, ii, fuel);
     for &op in order {
         let time = match (placement.neighbour_bound(op, Forward), placement.neighbour_bound(op, Backward)) {
             (None, None) => placement.first_fit(op, asap[op], Cycle::MAX, Forward),
