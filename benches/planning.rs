@@ -13,8 +13,11 @@ use modsched::ir::interp::{Environment, Trap};
 use modsched::ir::{Access, Datum, Function, GlobalId, LoopId, Module, Odds, Type};
 use modsched::loops::{Guarding, Nest, Prepared, Survey};
 use modsched::modulo::{Auto, Options};
-use modsched::plan::{Form, JamPolicy, Policy, Profile, SelectPolicy, UnrollPolicy, plan};
+use modsched::plan::{JamPolicy, Policy, Profile, SelectForm, SelectPolicy, UnrollPolicy, plan};
 use modsched::resources::Machine;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const SIZE: i128 = 100;
 /// The shares of outliers in the data, and the calls over which a random condition is averaged.
@@ -64,7 +67,8 @@ fn kernel(module: &Module) -> (Prepared<'_>, LoopId) {
     let all = module.functions.iter().map(|function| Prepared::new(module, function.clone()));
     let deepest =
         |prepared: &Prepared| prepared.flow.loops.innermost_loops().max_by_key(|&id| prepared.flow.loops[id].depth);
-    all.filter_map(|prepared| deepest(&prepared).map(|id| (prepared, id))).next_back().expect("a kernel has a loop")
+    let loops = all.filter_map(|prepared| deepest(&prepared).map(|id| (prepared, id)));
+    loops.max_by_key(|(prepared, id)| prepared.flow.loops[*id].depth).expect("a kernel has a loop")
 }
 
 /// One plan, run in the simulator.
@@ -87,7 +91,7 @@ fn measure(module: &Module, machine: &Machine, policy: &Policy, data: Data, call
         cycles: runs.sum::<Option<u64>>()? as f64 / calls as f64,
         expected: plan.estimate(&pipelines[0]).total(),
         shape: format!("jam {}, unroll {}", plan.jam, plan.unroll),
-        has_branch: plan.selects.iter().any(|select| select.form == Form::Branch),
+        has_branch: plan.selects.iter().any(|select| select.form == SelectForm::Branch),
     })
 }
 
@@ -184,8 +188,9 @@ fn conditions(kernels: &[(String, Module)], machine: &Machine) {
         }
         let (least, most) = (rates.iter().copied().fold(50.0, f64::min), rates.iter().copied().fold(0.0, f64::max));
         println!(
-            "| {name} | {least:.0} to {most:.0}% | {} | {branched} | {:.1}% | {:.1}% |",
+            "| {name} | {least:.0} to {most:.0}% | {} of {} | {branched} | {:.1}% | {:.1}% |",
             rates.len(),
+            families.len() * OUTLIER_SHARES.len(),
             100.0 * error,
             100.0 * loss
         );

@@ -6,6 +6,7 @@
 //! another build to time, without library calls, and `MODSCHED_KEEP` a folder in which to leave the inputs.
 
 mod files;
+mod loops;
 mod problems;
 mod run;
 mod sources;
@@ -51,7 +52,7 @@ impl Step {
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let mut runner = Runner::new();
-    let families = [problems::families(), sources::families(), files::families()];
+    let families = [problems::families(), sources::families(), loops::families(), files::families()];
     for family in families.into_iter().flatten() {
         let is_chosen =
             |step: &&Step| words.iter().all(|word| format!("{} {}", family.name, step.arguments).contains(word));

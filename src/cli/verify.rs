@@ -80,7 +80,12 @@ impl Command {
         let faults = faults.get_or_insert_default();
         faults.extend(answers.iter().filter(|_| self.inputs.takes_all()).flat_map(Answers::unclaimed));
         faults.iter().for_each(|fault| complain(fault));
-        Ok(if totals[Mark::Failed as usize] > 0 || !faults.is_empty() { Verdict::Faulty } else { verdict })
+        let [passed, failed, unverified, _] = totals;
+        let is_inconclusive = passed + failed == 0 && unverified > 0;
+        if is_inconclusive {
+            complain(&"nothing could be verified");
+        }
+        Ok(if failed > 0 || is_inconclusive || !faults.is_empty() { Verdict::Faulty } else { verdict })
     }
 
     fn line(&self, subject: &Subject, verdict: &str, detail: &str) -> String {

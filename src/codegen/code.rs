@@ -108,6 +108,17 @@ impl Code {
             units: units::assign(lowered, shape, machine),
         }
     }
+
+    /// Every register that an instruction or a preload names.
+    pub(super) fn registers(&self) -> impl Iterator<Item = Register> {
+        let blocks = self.prologue.iter().chain(&self.kernel).chain(self.epilogues.iter().flatten());
+        let in_passes = blocks.flat_map(|block| &block.instructions);
+        let in_drains = in_passes.clone().flat_map(|check| &check.drain).flat_map(|drain| &drain.instructions);
+        let register = |place: &Place| if let Place::Register(register) = *place { Some(register) } else { None };
+        let named =
+            in_passes.chain(in_drains).flat_map(move |it| it.inputs.iter().filter_map(register).chain(it.result));
+        named.chain(self.preloads.iter().map(|preload| preload.register))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,10 +2,12 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Block, Code, Form, Instruction, Pipeline, Place};
-use crate::ir::{Datum, Function, ValueId};
+use itertools::Itertools;
+
+use super::{Block, Code, Instruction, Pipeline, Place};
+use crate::ir::{Function, ValueId};
 use crate::loops::body::{InvariantId, InvariantKind};
-use crate::lower::{Access, Action, AddressForm, Exit, File, Output};
+use crate::lower::{Access, Action, AddressForm, Exit, Output};
 use crate::modulo::Status;
 use crate::resources::{Machine, Resource};
 
@@ -50,28 +52,18 @@ impl<'a> Listing<'a> {
             let held: u64 = problem.ops.indices().map(|op| problem.class_of(op).table.total(id)).sum();
             format!("{} {held}/{}", resource.name, u64::from(resource.count) * u64::from(self.pipeline.shape.ii))
         };
-        problem.resources.iter_enumerated().map(share).collect::<Vec<_>>().join(", ")
+        problem.resources.iter_enumerated().map(share).join(", ")
     }
 
-    /// As `emit --as ir` prints it.
     fn value(&self, value: ValueId) -> String {
-        let name = self.function[value].name.as_ref();
-        name.map_or_else(|| value.to_string(), |name| format!("{}.{}", name.escape_debug(), value.index()))
+        self.function.operand(value).to_string().escape_debug().to_string()
     }
 
     /// A constant by its value, and any other invariant by its name.
     fn invariant(&self, id: InvariantId) -> String {
         let invariant = &self.pipeline.lowered.invariants[id];
-        let lane = |&bits: &u128| match invariant.ty {
-            ty if ty.is_float() => format!("{:?}", ty.decode_float(bits)),
-            ty if ty.bits() == 1 => bits.to_string(),
-            ty => ty.signed(bits).to_string(),
-        };
         match &invariant.kind {
-            InvariantKind::Const(Datum::Scalar(bits)) => lane(bits),
-            InvariantKind::Const(vector) => {
-                format!("<{}>", vector.lanes().iter().map(lane).collect::<Vec<_>>().join(", "))
-            }
+            InvariantKind::Const(datum) => datum.display(invariant.ty).to_string(),
             InvariantKind::Value(value) => self.value(*value),
             _ => id.to_string(),
         }
@@ -81,12 +73,12 @@ impl<'a> Listing<'a> {
         let Pipeline { lowered, cost, shape, .. } = self.pipeline;
         writeln!(f, "entry:")?;
         for (id, invariant) in lowered.invariants.iter_enumerated() {
-            let (name, reads) = match &invariant.kind {
-                InvariantKind::Pure(opcode, args) => (opcode.to_string(), args.to_vec()),
-                InvariantKind::Load { address, when } => ("load.if".into(), vec![*address, *when]),
+            let name = match &invariant.kind {
+                InvariantKind::Pure(opcode, _) => opcode.to_string(),
+                InvariantKind::Load { .. } => "load.if".into(),
                 InvariantKind::Const(_) | InvariantKind::Value(_) => continue,
             };
-            let reads: Vec<String> = reads.into_iter().map(|read| self.invariant(read)).collect();
+            let reads: Vec<String> = invariant.kind.reads().into_iter().map(|read| self.invariant(read)).collect();
             writeln!(f, "        {id} = {name}.{} {}", invariant.ty, reads.join(", "))?;
         }
         if let Some(guard) = lowered.guard {
@@ -142,10 +134,9 @@ impl<'a> Listing<'a> {
     /// The units that an op takes as it issues. The issue slot is left out unless there is no other.
     fn units(&self, instruction: &Instruction) -> String {
         let at_issue = self.code.units[instruction.op].iter().filter(|(cycle, _)| *cycle == 0);
-        let (slots, units): (Vec<&str>, Vec<&str>) = at_issue
-            .map(|&(_, unit)| self.machine.units[unit].as_str())
-            .partition(|name| name.split('.').next() == Some("issue"));
-        if units.is_empty() { slots } else { units }.join("+")
+        let (slots, units): (Vec<_>, Vec<_>) =
+            at_issue.map(|&(_, unit)| unit).partition(|&unit| self.machine.is_issue_slot(unit));
+        if units.is_empty() { slots } else { units }.into_iter().map(|unit| &self.machine.units[unit]).join("+")
     }
 
     /// Prints a block, and adds its checks to `exits`.
@@ -209,42 +200,6 @@ fn address(access: &Access, inputs: &[String]) -> String {
     format!("[{}{rest}{}]", inputs[0], signed_term(access.offset.into()))
 }
 
-impl Pipeline {
-    /// What a user wants to know of the code, as headings and their texts.
-    pub fn report(&self) -> Vec<(&'static str, String)> {
-        let Self { lowered, shape, allocation, cost, .. } = self;
-        let file = |(file, live): (File, u64)| {
-            let (used, limit) = (allocation.usage(file), lowered.files.count(file));
-            let limit = limit.map(|count| format!(" of {count}")).unwrap_or_default();
-            (used.total() > 0).then(|| format!("{file} {}{limit} (MaxLive {live}, {} fixed)", used.total(), used.fixed))
-        };
-        let form = match shape.form {
-            Form::KernelOnly => "kernel only",
-            Form::Explicit if shape.stages == 1 => "no prologue or epilogue",
-            Form::Explicit => "prologue and epilogue",
-        };
-        let mut rows = vec![
-            ("registers", self.max_live().into_iter().filter_map(file).collect::<Vec<_>>().join(", ")),
-            ("code", format!("{form}, stages {}, kernel unroll {}", shape.stages, allocation.kernel_unroll)),
-            ("code size", format!("{} instructions", cost.instructions)),
-        ];
-        if lowered.spill_ops() > 0 {
-            let slots = allocation.usage(File::Stack).total();
-            rows.push(("spills", format!("{} ops in each pass, {slots} stack slots", lowered.spill_ops())));
-        }
-        if lowered.finish.is_some() {
-            let break_even =
-                cost.break_even().map_or("never breaks even".into(), |n| format!("breaks even at n = {n}"));
-            rows.push(("cycles", format!("{cost} for n passes; entered from n = {}; {break_even}", cost.min_passes)));
-        }
-        if !cost.exits.is_empty() {
-            let exits: Vec<String> = cost.exits.iter().map(|cycles| format!("{}k + {cycles}", cost.ii)).collect();
-            rows.push(("side exits", format!("{} cycles when taken after k passes", exits.join(", "))));
-        }
-        rows
-    }
-}
-
 impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (lowered, code, mut exits) = (&self.pipeline.lowered, &self.code, Vec::new());
@@ -260,7 +215,9 @@ impl Display for Listing<'_> {
             for (index, block) in blocks.iter().enumerate() {
                 self.block(f, &format!("epilogue.{copy}.{index}"), block, &mut exits)?;
             }
-            lowered.finish.iter().try_for_each(|finish| self.resume(f, &finish.exit, live_out))?;
+            if let Some(finish) = &lowered.finish {
+                self.resume(f, &finish.exit, live_out)?;
+            }
         }
         for (index, check) in exits.into_iter().enumerate() {
             if let (Some(drain), Action::Check { exit, .. }) = (&check.drain, &lowered.ops[check.op].action) {

@@ -7,25 +7,23 @@ mod allocate;
 pub mod c;
 mod code;
 mod cost;
-mod estimate;
 mod fit;
-mod in_order;
 mod listing;
 
+mod report;
 mod shape;
 mod simulator;
 mod units;
 
 pub use allocate::{Allocation, FileUse, Register};
 pub use code::{Block, Code, Instruction, Place, Preload};
-pub use cost::Cost;
-pub use estimate::block_cycles;
+pub use cost::{Cost, block_cycles};
 pub use fit::{PipelineError, Unfitted, pipeline};
 pub use listing::Listing;
 pub use shape::{Form, Pending, Shape};
 pub use simulator::{Fault, LoopRun, Program, Run};
 
-use crate::lower::Lowered;
+use crate::lower::{File, Lowered};
 use crate::modulo::Outcome;
 
 /// A loop that is scheduled and fits the machine's registers.
@@ -41,4 +39,12 @@ pub struct Pipeline {
     pub allocation: Allocation,
     /// Its cycles and its size.
     pub cost: Cost,
+}
+
+impl Pipeline {
+    /// The most results alive at once in each file of [`Lowered::files`].
+    pub fn max_live(&self) -> Vec<(File, u64)> {
+        let live = self.outcome.schedule.iter().flat_map(|schedule| schedule.max_live_by_file(&self.lowered.problem));
+        self.lowered.files.iter().zip(live).collect()
+    }
 }

@@ -305,6 +305,15 @@ impl FloatPredicate {
 }
 
 impl Opcode {
+    /// The comparison that holds exactly when this one does not.
+    pub fn opposite(self) -> Option<Opcode> {
+        match self {
+            Opcode::ICmp(predicate) => Some(Opcode::ICmp(predicate.inverse())),
+            Opcode::FCmp(predicate) => Some(Opcode::FCmp(predicate.complement())),
+            _ => None,
+        }
+    }
+
     /// The number of operands.
     pub fn arity(self) -> usize {
         use Opcode::*;

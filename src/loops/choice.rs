@@ -50,7 +50,7 @@ impl Survey<'_> {
                 }
             }
             if let Terminator::Branch { condition, targets, odds, line } = function[block].terminator
-                && targets.iter().all(|&target| self.holds(target))
+                && targets.iter().all(|&target| self.contains(target))
                 && self.is_choosable(condition)
                 && !self.settled.contains_key(&block)
             {
@@ -75,7 +75,7 @@ impl Survey<'_> {
 
     /// `predictions`, which are in program order, with the rate of each among the iterations in which the earlier
     /// ones hold. Without a profile they are taken to be independent.
-    pub fn in_turn(&self, mut predictions: Vec<Prediction>) -> Vec<Prediction> {
+    pub fn with_conditional_rates(&self, mut predictions: Vec<Prediction>) -> Vec<Prediction> {
         let mut remaining: Vec<_> = self.outcomes().iter().collect();
         for prediction in &mut predictions {
             let conditions = &self.choices()[prediction.choice].conditions;
@@ -142,21 +142,10 @@ impl Groups<'_> {
 
     fn key(&self, condition: ValueId) -> (Key, bool) {
         let inst = &self.function[condition];
-        match (inst.opcode(), inst.opcode().and_then(opposite)) {
-            (Some(Opcode::Xor), _) if self.function.as_int(inst.args[1]) == Some(-1) => {
-                (Key::Value(inst.args[0]), true)
-            }
+        match (inst.opcode(), inst.opcode().and_then(Opcode::opposite)) {
+            _ if let Some(positive) = self.function.negated(condition) => (Key::Value(positive), true),
             (Some(own), Some(other)) => (Key::Comparison(own.min(other), [inst.args[0], inst.args[1]]), other < own),
             _ => (Key::Value(condition), false),
         }
-    }
-}
-
-/// The comparison that holds exactly when `opcode` does not.
-pub(super) fn opposite(opcode: Opcode) -> Option<Opcode> {
-    match opcode {
-        Opcode::ICmp(predicate) => Some(Opcode::ICmp(predicate.inverse())),
-        Opcode::FCmp(predicate) => Some(Opcode::FCmp(predicate.complement())),
-        _ => None,
     }
 }

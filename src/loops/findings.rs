@@ -72,11 +72,12 @@ fn write_trip_count(f: &mut Formatter<'_>, scev: &mut Scev, level: Level) -> Res
         None => write!(f, "  trip count unknown")?,
     }
     if count.as_ref().is_none_or(|count| count.value.as_constant().is_none()) {
-        scev.max_trip_count(level).iter().try_for_each(|most| write!(f, ", at most {most}"))?;
-        Some(scev.trip_multiple(level))
-            .iter()
-            .filter(|&&it| it > 1)
-            .try_for_each(|it| write!(f, ", a multiple of {it}"))?;
+        if let Some(most) = scev.max_trip_count(level) {
+            write!(f, ", at most {most}")?;
+        }
+        if let multiple @ 2.. = scev.trip_multiple(level) {
+            write!(f, ", a multiple of {multiple}")?;
+        }
     }
     writeln!(f)?;
     Ok(count.filter(|count| count.predicates.is_empty()).map(|count| count.value))
@@ -103,9 +104,9 @@ fn write_recurrences(f: &mut Formatter<'_>, prepared: &Prepared, scev: &mut Scev
             write!(f, ", in {}..{}", range.lo, range.hi)?;
         }
         let next = prepared.flow.loops[scev.loop_at(level)].latch.and_then(|latch| function[phi].incoming_from(latch));
-        next.and_then(|next| scev.value_at_exit(next))
-            .iter()
-            .try_for_each(|last| write!(f, ", then {}", scev.show(last)))?;
+        if let Some(last) = next.and_then(|next| scev.value_at_exit(next)) {
+            write!(f, ", then {}", scev.show(&last))?;
+        }
         writeln!(f)?;
     }
     Ok(())
@@ -113,7 +114,7 @@ fn write_recurrences(f: &mut Formatter<'_>, prepared: &Prepared, scev: &mut Scev
 
 fn write_addresses(f: &mut Formatter<'_>, scev: &Scev, dependences: &Dependences) -> fmt::Result {
     dependences.sites.iter_enumerated().try_for_each(|(id, site)| {
-        let address = site.exact().and_then(|linear| linear.to_poly(1)).unwrap_or_else(|| site.address.clone());
+        let address = site.opened_address();
         let access = dependences.describe_site(scev.function(), id);
         writeln!(f, "  {access}: {} at {}{}", site.ty, scev.show(&address), condition(scev, &site.predicates))
     })

@@ -5,6 +5,7 @@
 
 pub mod body;
 mod build;
+mod certain;
 mod choice;
 mod findings;
 mod jam;
@@ -17,11 +18,12 @@ mod survey;
 mod tests;
 
 pub use body::Body;
-pub use build::{Recipe, Splitting};
+pub use build::Recipe;
 pub use choice::{Choice, ChoiceId, Prediction};
 pub use findings::Findings;
 pub use jam::{JamObstacle, Jammed, Nest};
 pub use memory::Guarding;
 pub use prepared::Prepared;
+pub use reduction::Splitting;
 pub use skip::Skip;
 pub use survey::Survey;

@@ -1,9 +1,10 @@
 //! Header phis that accumulate by an operation whose order does not matter.
 
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Prepared;
-use crate::ir::{Datum, Flags, Inst, LoopId, Opcode, Type, ValueId};
+use crate::ir::{Datum, Flags, Function, Inst, Loop, LoopId, Opcode, Type, ValueId};
 
 /// A phi whose next value is itself combined with things that do not depend on it. Any run of iterations may
 /// therefore start from the identity, and be combined with the phi afterwards.
@@ -18,36 +19,77 @@ pub(super) struct Reduction {
     pub chain: FxHashSet<ValueId>,
 }
 
-impl Reduction {
-    /// Recognises `phi` of an innermost loop. Floating point counts if its flags or `reassociate` allow it.
-    pub fn of(prepared: &Prepared, id: LoopId, phi: ValueId, reassociate: bool) -> Option<Reduction> {
-        let (function, loops) = (&prepared.function, &prepared.flow.loops);
-        let next = function[phi].incoming_from(loops[id].latch?)?;
-        let (mut chain, mut opcode) = (FxHashSet::from_iter([phi]), None);
-        let header_phis = function.phis(loops[id].header);
-        for &value in loops.blocks(id).iter().flat_map(|&block| &function[block].insts).skip(header_phis.len()) {
-            let inst = &function[value];
-            let inputs: Vec<usize> = (0..inst.args.len()).filter(|&arg| chain.contains(&inst.args[arg])).collect();
-            match inputs[..] {
-                [] => continue,
-                [1, 2] if inst.opcode() == Some(Opcode::Select) => {}
-                _ if inst.is_phi() && inputs.len() == inst.args.len() => {}
-                [input] => {
-                    let own = accumulation(inst, input, reassociate)?;
-                    opcode = Some(own).filter(|&own| opcode.is_none_or(|earlier| earlier == own));
-                    opcode?;
-                }
-                _ => return None,
-            }
-            chain.insert(value);
+/// Which reductions may be reordered, so that a pass adds to each accumulator only once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Splitting {
+    /// None.
+    Off,
+    /// Those on integers, and those on floating point that the input allows to be reassociated.
+    Allowed,
+    /// All, although that changes how floating point rounds.
+    All,
+}
+
+/// Finds the reductions of one innermost loop.
+pub(super) struct Reductions<'a> {
+    function: &'a Function,
+    own: &'a Loop,
+    users: FxHashMap<ValueId, Vec<ValueId>>,
+    /// The values that branches test, and those that leave the loop.
+    tested: FxHashSet<ValueId>,
+    leaving: FxHashSet<ValueId>,
+    reassociate: bool,
+}
+
+impl<'a> Reductions<'a> {
+    /// Floating point counts if its flags or `reassociate` allow it.
+    pub fn new(Prepared { function, flow, .. }: &'a Prepared, id: LoopId, reassociate: bool) -> Self {
+        let (blocks, mut users) = (flow.loops.blocks(id), FxHashMap::<_, Vec<_>>::default());
+        for &user in blocks.iter().flat_map(|&block| &function[block].insts) {
+            function[user].args.iter().for_each(|&arg| users.entry(arg).or_default().push(user));
         }
-        let tested = loops.blocks(id).iter().filter_map(|&block| function[block].terminator.operand());
-        let carried = header_phis.iter().filter(|&&other| other != phi).flat_map(|&other| function[other].args.clone());
-        let leaving = loops.exits(id, function).flat_map(|(from, to)| {
+        let tested = blocks.iter().filter_map(|&block| function[block].terminator.operand()).collect();
+        let leaving = flow.loops.exits(id, function).flat_map(|(from, to)| {
             function.phis(to).iter().filter_map(move |&exit| function[exit].incoming_from(from))
         });
-        let escapes = tested.chain(carried).chain(leaving.filter(|&value| value != next)).any(|it| chain.contains(&it));
-        (chain.contains(&next) && !escapes).then_some(Reduction { phi, next, opcode: opcode?, chain })
+        Self { function, own: &flow.loops[id], users, tested, leaving: leaving.collect(), reassociate }
+    }
+
+    /// The reduction that a header phi starts, if it does.
+    pub fn of(&self, phi: ValueId) -> Option<Reduction> {
+        let (next, chain) = (self.function[phi].incoming_from(self.own.latch?)?, self.chain(phi)?);
+        let mut opcodes = Vec::new();
+        for inst in chain.iter().filter(|&&value| value != phi).map(|&value| &self.function[value]) {
+            let inputs: Vec<usize> = inst.args.iter().positions(|arg| chain.contains(arg)).collect();
+            match inputs[..] {
+                [1, 2] if inst.opcode() == Some(Opcode::Select) => {}
+                _ if inst.is_phi() && inputs.len() == inst.args.len() => {}
+                [input] => opcodes.push(accumulation(inst, input, self.reassociate)?),
+                _ => return None,
+            }
+        }
+        let escapes = |value: &ValueId| self.tested.contains(value) || *value != next && self.leaving.contains(value);
+        let opcode = opcodes.into_iter().all_equal_value().ok()?;
+        (chain.contains(&next) && !chain.iter().any(escapes)).then_some(Reduction { phi, next, opcode, chain })
+    }
+
+    /// All that an iteration computes from `phi`, unless some of it plainly is no part of a reduction.
+    fn chain(&self, phi: ValueId) -> Option<FxHashSet<ValueId>> {
+        let (mut chain, mut pending) = (FxHashSet::from_iter([phi]), vec![phi]);
+        while let Some(value) = pending.pop() {
+            for &user in self.users.get(&value).into_iter().flatten().filter(|&&user| chain.insert(user)) {
+                let inst = &self.function[user];
+                let belongs = match inst.opcode() {
+                    None => inst.is_phi() && inst.block != Some(self.own.header),
+                    Some(Opcode::Select) => true,
+                    Some(_) => {
+                        accumulation(inst, inst.args.iter().position(|&arg| arg == value)?, self.reassociate).is_some()
+                    }
+                };
+                pending.push(belongs.then_some(user)?);
+            }
+        }
+        Some(chain)
     }
 }
 

@@ -29,6 +29,9 @@ pub enum Skip {
     /// Past the limit on dependences.
     #[error("has more than {0} memory dependences")]
     TooManyDependences(usize),
+    /// Past the limit on the size of a pass.
+    #[error("would have more than {0} instructions")]
+    TooLarge(usize),
     /// Coming back from a side exit needs a counter that tells which iteration is next.
     #[error("has no counter from which to restart the pipeline")]
     NoCounter,

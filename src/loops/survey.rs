@@ -4,7 +4,7 @@ use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
 use super::memory::{Dependences, Guarding};
-use super::reduction::Reduction;
+use super::reduction::{Reduction, Reductions};
 use super::{Choice, ChoiceId, Prepared, Skip, Splitting};
 use crate::ir::{BlockId, LoopId, Terminator, ValueId};
 use crate::scev::{Extreme, Poly, Predicate, Scev, Sign, View};
@@ -85,10 +85,13 @@ impl<'a> Survey<'a> {
     }
 
     pub(super) fn reductions(&mut self, splitting: Splitting) -> Vec<Reduction> {
-        let function = &self.prepared.function;
-        let phis = function.phis(self.blocks()[0]).iter().filter(|_| splitting != Splitting::Off);
-        let found = phis.filter_map(|&phi| Reduction::of(self.prepared, self.id, phi, splitting == Splitting::All));
-        let mut found: Vec<Reduction> = found.collect();
+        if splitting == Splitting::Off {
+            return Vec::new();
+        }
+        let (function, finder) =
+            (&self.prepared.function, Reductions::new(self.prepared, self.id, splitting == Splitting::All));
+        let mut found: Vec<Reduction> =
+            function.phis(self.blocks()[0]).iter().filter_map(|&phi| finder.of(phi)).collect();
         found.retain(|it| {
             !Scev::models(function[it.phi].ty) || {
                 let evolution = self.scev.view(it.phi, View::Residue);
@@ -100,7 +103,7 @@ impl<'a> Survey<'a> {
 
     /// Whether anything is assumed that [`Guarding::Never`] would not assume.
     pub fn is_guarded(&self) -> bool {
-        !self.exits.predicates.is_empty() || !self.dependences.predicates().is_empty()
+        !self.exits.predicates.is_empty() || self.dependences.is_guarded()
     }
 
     /// Whether some load may get its value from another access in an earlier iteration.
@@ -131,11 +134,16 @@ impl<'a> Survey<'a> {
         self.scev.max_trip_count(1)
     }
 
+    /// The number of IR instructions.
+    pub(super) fn size(&self) -> usize {
+        self.prepared.size(self.id)
+    }
+
     pub(super) fn blocks(&self) -> &'a [BlockId] {
         self.prepared.flow.loops.blocks(self.id)
     }
 
-    pub(super) fn holds(&self, block: BlockId) -> bool {
+    pub(super) fn contains(&self, block: BlockId) -> bool {
         self.prepared.flow.loops.contains(self.id, block)
     }
 

@@ -10,6 +10,12 @@ use crate::loops::Body;
 use crate::loops::body::{Address, InvariantId, InvariantKind, Node, NodeKind, StreamId};
 use crate::resources::machine::AddressMode;
 
+/// One in so many integer registers may be a post-incremented pointer, with and without offsets to use instead.
+const POINTER_SHARE_WITH_OFFSETS: usize = 3;
+const POINTER_SHARE: usize = 2;
+/// A stream gets pointers while those past its second, times the ops of the body, are within this for each register.
+const POINTER_OPS_PER_REGISTER: usize = 6;
+
 /// The inputs that form an address, and how.
 pub(super) type Formed = (Values, Access);
 
@@ -42,11 +48,12 @@ impl Streams {
         let mut plans = index_vec![Plan::Induction; body.streams.len()];
         let mut order: Vec<StreamId> = accesses.indices().filter(|&stream| !accesses[stream].is_empty()).collect();
         order.sort_by_key(|&stream| accesses[stream].len());
-        let mut spare = registers as usize / if machine.addresses(AddressMode::Offset) { 3 } else { 2 };
+        let mut spare = registers as usize
+            / if machine.addresses(AddressMode::Offset) { POINTER_SHARE_WITH_OFFSETS } else { POINTER_SHARE };
         // In a long body one add matters less than the registers that a shared pointer saves.
         let is_worth_pointers = |accesses: usize| {
             !machine.addresses(AddressMode::Offset)
-                || accesses.saturating_sub(2) * body.ops.len() <= 6 * registers as usize
+                || accesses.saturating_sub(2) * body.ops.len() <= POINTER_OPS_PER_REGISTER * registers as usize
         };
         let mut indexable = Vec::new();
         for stream in order {

@@ -73,12 +73,11 @@ impl Graph<'_> {
         let slow = self.machine.classes[class].timing.result >= SLOW_MULTIPLY;
         let one_op = low == 0 && rest <= 1 << MAX_ADD_SHIFT && self.machine.has(Operation::ShiftAdd);
         let above = a.ty.wrap(factor.wrapping_add(1 << low));
-        let (opcode, high) = match () {
-            () if rest == 0 => return Some(self.with_int(Shl, a, low.into())),
-            () if rest.is_power_of_two() && (slow || one_op) => (Add, rest),
-            () if above.is_power_of_two() && slow => (Sub, above),
-            () => return None,
-        };
+        if rest == 0 {
+            return Some(self.with_int(Shl, a, low.into()));
+        }
+        let sum = (rest.is_power_of_two() && (slow || one_op)).then_some((Add, rest));
+        let (opcode, high) = sum.or((above.is_power_of_two() && slow).then_some((Sub, above)))?;
         let (high, low) = (self.with_int(Shl, a, high.ilog2().into()), self.with_int(Shl, a, low.into()));
         Some(self.binary(opcode, high, low))
     }

@@ -4,9 +4,9 @@ use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::invariants::Invariants;
 use super::{Action, PointerId, operation_of};
 use crate::ir::{Opcode, Type};
+use crate::loops::body::Invariants;
 use crate::loops::body::{self, InvariantId};
 use crate::resources::Machine;
 use crate::resources::machine::Operation;
@@ -57,6 +57,7 @@ pub(super) struct Node {
     pub origin: Option<body::NodeId>,
 }
 
+#[derive(Clone)]
 pub(super) struct Graph<'m> {
     pub machine: &'m Machine,
     pub invariants: Invariants,

@@ -4,12 +4,14 @@ use index_vec::IndexVec;
 use smallvec::smallvec;
 
 use super::address::{Formed, Streams, accessed_type};
-use super::control::close_loop;
+
 use super::graph::{Def, Graph, Kind, NodeId, Value, Values};
-use super::invariants::Invariants;
-use super::{Access, Action, AddressForm, Exit, Files, Output, PointerId, memory_operation, operation_of};
+use super::{
+    Access, Action, AddressForm, Exit, Files, Output, PointerId, load_operation, operation_of, store_operation,
+};
 use crate::ir::{Flags, Opcode, Type};
 use crate::loops::Body;
+use crate::loops::body::Invariants;
 use crate::loops::body::{self, Address, Binding, CarriedId, InvariantId, Node, NodeKind, Operand, Resume};
 use crate::resources::Machine;
 use crate::resources::machine::Operation;
@@ -76,11 +78,7 @@ pub(super) fn import<'m>(body: &Body, machine: &'m Machine, files: &Files, non_f
 
     let Importer { graph, streams, results, .. } = importer;
     let contracts = body.ops.iter().map(|node| node.flags.contains(Flags::CONTRACT)).collect();
-    let mut imported = Imported { graph, pointers: streams.pointers, finish, live_out, results, contracts };
-    if let Some(count) = &body.count {
-        close_loop(&mut imported, count.passes);
-    }
-    imported
+    Imported { graph, pointers: streams.pointers, finish, live_out, results, contracts }
 }
 
 /// Whether loads are made harmless by their non-faulting form.
@@ -207,15 +205,14 @@ impl Importer<'_, '_> {
             NodeKind::Load(address) => {
                 let (args, access) = self.address(node, *address);
                 let non_faulting = !node.speculable && self.speculation.non_faulting;
-                let kind = Kind::Op(Action::Load { access, non_faulting }, memory_operation(node.ty, true));
+                let kind = Kind::Op(Action::Load { access, non_faulting }, load_operation(node.ty));
                 let load = self.graph.push(kind, node.ty, args);
                 self.protect(load, node)
             }
             NodeKind::Store(address, value) => {
                 let (mut args, access) = self.address(node, *address);
                 args.insert(0, self.operand(*value));
-                let store =
-                    self.graph.push(Kind::Op(Action::Store(access), memory_operation(access.ty, false)), node.ty, args);
+                let store = self.graph.push(Kind::Op(Action::Store(access), store_operation(access.ty)), node.ty, args);
                 self.protect(store, node)
             }
             NodeKind::Check(check) => {

@@ -6,10 +6,10 @@
 //!    expands whatever the machine lacks (`expand`, `divide`). `address` picks the addressing modes, and
 //!    `control` closes the loop.
 //! 2. `combine` merges pairs of ops that the machine runs as one.
-//! 3. `flatten` drops what is dead and turns carried values into distances.
+//! 3. `linearise` drops what is dead and turns carried values into distances.
 //! 4. `bind` fixes slots and units, and `problem` derives the edges and the register limits.
 //!
-//! A loop that then needs too many registers is changed by `pressure` and `spill`.
+//! A loop that then needs too many registers is changed by `spill`.
 
 mod address;
 mod bind;
@@ -17,14 +17,15 @@ mod combine;
 mod control;
 mod divide;
 mod expand;
-mod flatten;
+
 mod graph;
 mod import;
-mod invariants;
+mod linearise;
 mod op;
 mod operation;
-mod pressure;
+
 mod problem;
+mod pruner;
 mod registers;
 mod spill;
 #[cfg(test)]
@@ -33,7 +34,7 @@ mod tests;
 use index_vec::IndexVec;
 
 pub use op::{Access, Action, AddressForm, Exit, Input, MachineOp, Output, PointerId, Source};
-pub use operation::{memory_operation, operation_of};
+pub use operation::{load_operation, operation_of, store_operation};
 pub use registers::{File, Files, RegisterLimit};
 
 use crate::ir::BlockId;
@@ -104,9 +105,12 @@ struct MemoryOrder {
 pub fn lower(body: &Body, name: &str, machine: &Machine, options: &Options) -> Lowered {
     let files = Files::new(machine, options.registers);
     let mut imported = import::import(body, machine, &files, options.non_faulting_loads);
-    debug_assert!(imported.graph.is_settled(), "a second round of lowering changed `{name}`");
+    if let Some(count) = &body.count {
+        control::close_loop(&mut imported, count.passes);
+    }
+    debug_assert!(imported.graph.clone().is_settled(), "a second round of lowering changed `{name}`");
     combine::combine(&mut imported);
-    let mut lowered = flatten::flatten(imported, body, name, files);
+    let mut lowered = linearise::linearise(imported, body, name, files);
     lowered.derive_problem(machine);
     lowered
 }

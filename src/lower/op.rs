@@ -184,6 +184,12 @@ impl MachineOp {
         &self.inputs[..self.inputs.len() - usize::from(self.runs_if.is_some())]
     }
 
+    /// The index of the input that a post-increment adds to the one before it.
+    pub fn step_input(&self) -> Option<usize> {
+        let (Action::Load { access, .. } | Action::Store(access)) = self.action else { return None };
+        (access.form == AddressForm::PostIncrement).then(|| self.operands().len() - 1)
+    }
+
     /// Its variant.
     pub fn variant<'m>(&self, machine: &'m Machine) -> &'m Variant {
         &machine.classes[self.class].variants[self.variant]

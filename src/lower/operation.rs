@@ -41,12 +41,16 @@ pub fn operation_of(opcode: Opcode, result: Type, operand: Type) -> Operation {
     }
 }
 
-/// The operation that loads, or else stores, a value of a type.
-pub fn memory_operation(ty: Type, loads: bool) -> Operation {
-    match (loads, matches!(ty.scalar, Scalar::F32 | Scalar::F64) || ty.is_vector()) {
-        (true, false) => Operation::Load,
-        (true, true) => Operation::FloatLoad,
-        (false, false) => Operation::Store,
-        (false, true) => Operation::FloatStore,
-    }
+/// The operation that loads a value of a type.
+pub fn load_operation(ty: Type) -> Operation {
+    if goes_by_float_unit(ty) { Operation::FloatLoad } else { Operation::Load }
+}
+
+/// The operation that stores a value of a type.
+pub fn store_operation(ty: Type) -> Operation {
+    if goes_by_float_unit(ty) { Operation::FloatStore } else { Operation::Store }
+}
+
+fn goes_by_float_unit(ty: Type) -> bool {
+    matches!(ty.scalar, Scalar::F32 | Scalar::F64) || ty.is_vector()
 }

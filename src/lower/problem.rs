@@ -4,18 +4,16 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
 use super::{Action, File, Lowered, MachineOp, MemoryOrder};
-use crate::problem::limits::MAX_DISTANCE;
+
 use crate::problem::{Class, Edge, EdgeId, EdgeKind, Op, OpId, Problem, RegisterFile, RegisterFileId};
 use crate::resources::{Machine, ResourceId, Use};
 
 pub(super) fn build(lowered: &Lowered, machine: &Machine) -> Problem {
     let mut problem = Problem::new(lowered.problem.name.clone());
     problem.max_stages = lowered.problem.max_stages;
-    let fixed = lowered.fixed_values();
-    let register_file = |file: File| {
-        let held = fixed.iter().filter(|(_, home)| *home == file).count();
-        RegisterFile { name: file.to_string(), limit: lowered.files.room(file, held as u32) }
-    };
+    let fixed = lowered.fixed_counts();
+    let register_file =
+        |file: File| RegisterFile { name: file.to_string(), limit: lowered.files.room(file, fixed[file as usize]) };
     problem.register_files = lowered.files.iter().map(register_file).collect();
     add_ops(&mut problem, lowered, machine);
     add_data_edges(&mut problem.edges, &lowered.ops, machine);
@@ -82,7 +80,7 @@ fn memory_edge(order: &MemoryOrder, ops: &IndexVec<OpId, MachineOp>, machine: &M
     let gap = i32::from(matches!(ops[to].action, Action::Store(_)));
     let cycles = ops[from].touches_memory_at(machine) as i32 - ops[to].touches_memory_at(machine) as i32 + gap;
     let latency = latency(&ops[from], &ops[to], cycles, machine);
-    Edge { from, to, latency, distance: distance.min(MAX_DISTANCE), kind: EdgeKind::Order }
+    Edge { from, to, latency, distance, kind: EdgeKind::Order }
 }
 
 /// Checks resolve in program order, across passes too, and an anchored op issues after the check before it.

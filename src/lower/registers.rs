@@ -129,6 +129,13 @@ impl Lowered {
         fixed
     }
 
+    /// How many registers of each file those take.
+    pub(crate) fn fixed_counts(&self) -> [u32; File::ALL.len()] {
+        let mut counts = [0; File::ALL.len()];
+        self.fixed_values().into_iter().for_each(|(_, file)| counts[file as usize] += 1);
+        counts
+    }
+
     /// How many ops only move values to and from the stack.
     pub fn spill_ops(&self) -> usize {
         self.ops.iter().filter(|op| matches!(op.action, Action::Spill | Action::Reload)).count()

@@ -5,10 +5,10 @@ use index_vec::IndexVec;
 
 use super::Action;
 use super::graph::{Def, Graph, Kind, NodeId, Value, Values};
-use super::invariants::Invariants;
 use crate::ir::Opcode::{self, *};
 use crate::ir::{Datum, Type};
 use crate::loops::body::InvariantKind;
+use crate::loops::body::Invariants;
 use crate::resources::Machine;
 use crate::resources::machine::Operation;
 

@@ -17,6 +17,11 @@ const LAST_STEP: f64 = 0.05;
 pub trait Scheduler: Send + Sync {
     /// Looks for a schedule and tells `search` what it finds, most simply through [`Search::ascend`].
     fn run(&self, search: &mut Search);
+
+    /// Whether this stands for no one algorithm, so that a caller who knows a quicker way to a schedule may take it.
+    fn is_portfolio(&self) -> bool {
+        false
+    }
 }
 
 /// What came of trying one II.

@@ -15,12 +15,18 @@ const HOPELESS: u32 = 1 << 30;
 #[derive(Clone, Debug)]
 pub(super) struct Bounds {
     pub mii: u32,
-    /// For each resource, the cycles that an iteration's own work needs, and those that a pass needs only once.
-    loads: IndexVec<ResourceId, [f64; 2]>,
+    loads: IndexVec<ResourceId, Load>,
     /// The cycles for an iteration that the critical recurrence needs, unless that is a counter's step.
     pub recurrence: f64,
     /// The cycles for an iteration that the busiest resource would need if loads were free.
     pub arithmetic: f64,
+}
+
+/// The cycles that a loop needs of one resource.
+#[derive(Clone, Copy, Debug, Default)]
+struct Load {
+    each_iteration: f64,
+    each_pass: f64,
 }
 
 impl Bounds {
@@ -36,12 +42,13 @@ impl Bounds {
         }
         let rec_mii = mii::rec_mii(&Graph::new(problem));
         let mii = mii::res_mii(problem).ii.max(rec_mii.ii).min(HOPELESS.into()) as u32;
-        let mut loads = index_vec![[0.0; 2]; problem.resources.len()];
+        let mut loads = index_vec![Load::default(); problem.resources.len()];
         let mut without_loads: IndexVec<ResourceId, f64> = index_vec![0.0; problem.resources.len()];
         for op in problem.ops.indices().filter(|&op| lowered.ops[op].action != Action::Copy) {
             for held in &problem.class_of(op).table.uses {
                 let cycles = held.total() as f64 / f64::from(problem.resources[held.resource].count);
-                loads[held.resource][usize::from(closes_loop(lowered, op))] += cycles;
+                let Load { each_iteration, each_pass } = &mut loads[held.resource];
+                *if closes_loop(lowered, op) { each_pass } else { each_iteration } += cycles;
                 if !closes_loop(lowered, op) && !matches!(lowered.ops[op].action, Action::Load { .. }) {
                     without_loads[held.resource] += cycles;
                 }
@@ -58,13 +65,17 @@ impl Bounds {
 
     /// The cycles for an iteration that its own work needs of the busiest resource.
     pub fn resources(&self) -> f64 {
-        self.loads.iter().map(|[own, _]| *own).fold(0.0, f64::max)
+        self.loads.iter().map(|load| load.each_iteration).fold(0.0, f64::max)
     }
 
     /// The least II of a pass of `unroll` iterations. Splitting reductions may remove the recurrence.
     pub fn ii_if_unrolled(&self, unroll: u32, splits: bool) -> u32 {
         let recurrence = if splits { 1.0 } else { self.recurrence * f64::from(unroll) };
-        let busiest = self.loads.iter().map(|[own, once]| own * f64::from(unroll) + once).fold(recurrence, f64::max);
+        let busiest = self
+            .loads
+            .iter()
+            .map(|load| load.each_iteration * f64::from(unroll) + load.each_pass)
+            .fold(recurrence, f64::max);
         // The sums are of fractions, which must not round an exact bound up.
         (busiest - 1e-6).ceil().clamp(1.0, HOPELESS.into()) as u32
     }

@@ -2,7 +2,7 @@
 
 use super::inner::{Inner, UNROLLING_GAIN};
 use super::model::{Model, PlainCode};
-use super::trial::{Rivals, Role, Trial};
+use super::trial::{Rivals, Role, Trial, TrialId};
 use super::{Select, SelectPolicy, UnrollPolicy, llvm};
 use crate::ir::Odds;
 use crate::loops::{Prediction, Recipe, Skip, Survey};
@@ -46,19 +46,19 @@ impl Inner<'_, '_, '_> {
             self.trials.remarks.push(format!("its conditions stay selects: the loop {skip}"));
             predictions.clear();
         }
-        survey.in_turn(predictions)
+        survey.with_conditional_rates(predictions)
     }
 
     /// Tries each condition alone as a branch, and then together those that gain and those that are lopsided.
     /// `base` is the loop with selects only, and its unrollings follow it.
-    pub fn try_branches(&mut self, survey: &mut Survey, base: usize, selects: &mut [Select]) -> Result<(), Skip> {
+    pub fn try_branches(&mut self, survey: &mut Survey, base: TrialId, selects: &mut [Select]) -> Result<(), Skip> {
         if self.trials.all[base].outcome.is_ok() && !self.trials.all[base].is_scheduled() {
             return Ok(());
         }
         let (all, as_selects) = (self.all_predictions(survey), self.least_from(base));
         let (is_few, mut gaining) = (all.len() <= MAX_SINGLE_BRANCHES, Vec::new());
         for &prediction in all.iter().filter(|_| is_few) {
-            let first = self.trials.all.len();
+            let first = self.trials.all.next_idx();
             selects[prediction.choice.index()].flips_at = self.try_branch(survey, base, prediction, as_selects)?;
             let gains = self.least_from(first).is_some_and(|own| as_selects.is_none_or(|other| own < other));
             gaining.extend(gains.then_some(prediction));
@@ -69,14 +69,14 @@ impl Inner<'_, '_, '_> {
         sets.extend(survey.is_profiled().then_some(all));
         sets.dedup();
         for set in sets.into_iter().filter(|set| set.len() > usize::from(is_few)) {
-            let rolled = self.add_branches(survey, base, survey.in_turn(set), self.least_from(base))?;
+            let rolled = self.add_branches(survey, base, survey.with_conditional_rates(set), self.least_from(base))?;
             self.try_unrolling(survey, rolled)?;
         }
         Ok(())
     }
 
     /// The least cost among the candidates from `first` on that the policy allows.
-    fn least_from(&self, first: usize) -> Option<f64> {
+    fn least_from(&self, first: TrialId) -> Option<f64> {
         let scheduled =
             self.trials.allowed(first).map(|index| &self.trials.all[index]).filter(|trial| trial.outcome.is_ok());
         scheduled.map(|trial| trial.estimate.total()).min_by(f64::total_cmp)
@@ -86,10 +86,10 @@ impl Inner<'_, '_, '_> {
     fn add_branches(
         &mut self,
         survey: &mut Survey,
-        base: usize,
+        base: TrialId,
         predictions: Vec<Prediction>,
         rival: Option<f64>,
-    ) -> Result<usize, Skip> {
+    ) -> Result<TrialId, Skip> {
         let slack = if self.unroll == UnrollPolicy::Off { 1.0 } else { UNROLLING_GAIN };
         let (recipe, role) =
             (Recipe { predictions, ..self.trials.all[base].recipe.clone() }, self.trials.all[base].role);
@@ -101,7 +101,7 @@ impl Inner<'_, '_, '_> {
     fn try_branch(
         &mut self,
         survey: &mut Survey,
-        base: usize,
+        base: TrialId,
         prediction: Prediction,
         as_selects: Option<f64>,
     ) -> Result<Option<f64>, Skip> {

@@ -1,13 +1,15 @@
 //! The search over one version of a loop: guards, reuse, the forms of its conditions, and the unroll factor.
 
-use super::trial::{Rivals, Role, TOLERANCE, Trials, Version};
-use super::{Form, Select, SelectPolicy, UnrollPolicy, Verdict};
+use super::trial::{Rivals, Role, TOLERANCE, TrialId, Trials, Version};
+use super::{Select, SelectForm, SelectPolicy, Standing, UnrollPolicy};
 use crate::ir::LoopId;
 use crate::loops::{Guarding, Prediction, Prepared, Recipe, Skip, Splitting, Survey};
 
 /// The factors that `auto` tries, and the most ops to which it unrolls.
 const UNROLL_FACTORS: [u32; 6] = [2, 3, 4, 5, 6, 8];
 const MAX_UNROLLED_OPS: usize = 160;
+/// The cycles of a pass past which a larger one has nothing to gain by its size alone.
+const LONG_PASS: u32 = 64;
 /// The most of those factors that are built for one version of a loop.
 const MAX_UNROLLINGS: u32 = 3;
 /// Unrolling a loop that is jammed, or has branches, seldom gains more than this factor.
@@ -21,32 +23,22 @@ pub(super) struct Inner<'t, 'a, 'm> {
     /// The role of a candidate that does what the policies for unrolling and selects ask.
     pub role: Role,
     /// The first of the candidates that this version's have to beat.
-    pub rivals_from: usize,
+    pub rivals_from: TrialId,
 }
 
 impl Inner<'_, '_, '_> {
     /// Searches the loop as it stands in the source. Returns the untransformed candidate and the conditions.
-    pub fn search_original(
-        &mut self,
-        prepared: &Prepared,
-        id: LoopId,
-        mut guarded: Survey,
-    ) -> Result<(usize, Vec<Select>), Skip> {
-        let forced = self.forced_predictions(&mut guarded);
+    pub fn search_original(&mut self, mut survey: Survey) -> Result<(TrialId, Vec<Select>), Skip> {
+        let forced = self.forced_predictions(&mut survey);
         let role = if forced.is_empty() && self.leaves_rolled() { Role::Required } else { Role::Reference };
-        let mut base = self.trials.add(&mut guarded, self.version, Recipe::default(), role, Rivals::default())?;
-        let mut survey = guarded;
-        if survey.is_guarded() {
-            let mut plain = Survey::new(prepared, id, Guarding::Never)?;
-            if let Some(unguarded) = self.drop_guard(&mut plain, base)? {
-                (base, survey) = (unguarded, plain);
-            }
-        }
+        let mut base = self.trials.add(&mut survey, self.version, Recipe::default(), role, Rivals::default())?;
+
+        base = self.try_unguarded(&mut survey, base);
         base = self.try_reloading(&mut survey, base)?;
         let mut selects: Vec<Select> = survey
             .choices()
             .iter()
-            .map(|choice| Select { line: choice.line, form: Form::Cmov, flips_at: None })
+            .map(|choice| Select { line: choice.line, form: SelectForm::Cmov, flips_at: None })
             .collect();
         if forced.is_empty() {
             self.try_unrolling(&mut survey, base)?;
@@ -72,16 +64,18 @@ impl Inner<'_, '_, '_> {
         &mut self,
         prepared: &Prepared,
         id: LoopId,
-        model: usize,
-        choices: usize,
-    ) -> Result<usize, Skip> {
+        model: TrialId,
+        choice_count: usize,
+    ) -> Result<TrialId, Skip> {
         let mut survey = Survey::new(prepared, id, Guarding::Freely)?;
         let (own, like) = (survey.choices(), &self.trials.all[model].recipe.predictions);
         // Each copy has the conditions of the original in the same order, unless some turned out to be shared.
-        let copied =
-            own.indices().filter(|_| own.len() == choices * self.version.setting.jam as usize).filter_map(|choice| {
+        let copied = own
+            .indices()
+            .filter(|_| own.len() == choice_count * self.version.setting.jam as usize)
+            .filter_map(|choice| {
                 like.iter()
-                    .find(|it| it.choice.index() == choice.index() % choices)
+                    .find(|it| it.choice.index() == choice.index() % choice_count)
                     .map(|&it| Prediction { choice, ..it })
             });
         let predictions = match self.trials.policy.select {
@@ -94,14 +88,8 @@ impl Inner<'_, '_, '_> {
         let rivals = Rivals { to_beat: self.to_beat(role).map(|rival| rival * slack), rolled: None };
         let mut base =
             self.trials.add(&mut survey, self.version, Recipe { predictions, ..Recipe::default() }, role, rivals)?;
-        if survey.is_guarded()
-            && self.trials.all[base].outcome.is_ok()
-            && self.trials.all[model].guarding == Guarding::Never
-        {
-            let mut plain = Survey::new(prepared, id, Guarding::Never)?;
-            if let Some(unguarded) = self.drop_guard(&mut plain, base)? {
-                (base, survey) = (unguarded, plain);
-            }
+        if self.trials.all[base].outcome.is_ok() && self.trials.all[model].guarding == Guarding::Never {
+            base = self.try_unguarded(&mut survey, base);
         }
         base = self.try_reloading(&mut survey, base)?;
         self.try_unrolling(&mut survey, base)?;
@@ -117,7 +105,7 @@ impl Inner<'_, '_, '_> {
     }
 
     /// Adds a variant of an earlier candidate, in the same role and with no bound to beat but that candidate's cost.
-    fn vary(&mut self, survey: &mut Survey, of: usize, recipe: Recipe, slack: f64) -> Result<usize, Skip> {
+    fn vary(&mut self, survey: &mut Survey, of: TrialId, recipe: Recipe, slack: f64) -> Result<TrialId, Skip> {
         let earlier = &self.trials.all[of];
         let (role, own) = (earlier.role, earlier.outcome.is_ok().then(|| earlier.estimate.total() * slack));
         self.trials.add(
@@ -129,28 +117,44 @@ impl Inner<'_, '_, '_> {
         )
     }
 
-    /// Returns the candidate without guards, unless the guards lower the II.
-    fn drop_guard(&mut self, plain: &mut Survey, guarded: usize) -> Result<Option<usize>, Skip> {
-        let unguarded = self.vary(plain, guarded, self.trials.all[guarded].recipe.clone(), TOLERANCE)?;
-        let ii = |index: usize| self.trials.all[index].outcome.as_ref().ok().map(|cost| cost.ii);
+    /// Drops the guards from the survey, unless they lower the II. Returns the better candidate.
+    fn try_unguarded(&mut self, survey: &mut Survey, guarded: TrialId) -> TrialId {
+        // Without its guards, a loop may be past the limit on dependences.
+        let Some(Ok(mut plain)) =
+            survey.is_guarded().then(|| Survey::new(survey.prepared(), survey.id(), Guarding::Never))
+        else {
+            return guarded;
+        };
+        let Ok(unguarded) = self.vary(&mut plain, guarded, self.trials.all[guarded].recipe.clone(), TOLERANCE) else {
+            return guarded;
+        };
+        let ii = |index: TrialId| self.trials.all[index].outcome.as_ref().ok().map(|cost| cost.ii);
         if ii(unguarded).is_some_and(|own| ii(guarded).is_none_or(|other| own <= other)) {
-            self.trials.all[guarded].outcome = Err(Verdict::NeedlessGuard);
+            self.trials.all[guarded].outcome = Err(Standing::NeedlessGuard);
         }
-        Ok((self.trials.choose([guarded, unguarded].into_iter()) == Some(unguarded)).then_some(unguarded))
+        if self.trials.choose([guarded, unguarded].into_iter()) != Some(unguarded) {
+            return guarded;
+        }
+        *survey = plain;
+        unguarded
     }
 
     /// Where registers are short, tries loading values again instead of keeping them. Returns the better candidate.
-    fn try_reloading(&mut self, survey: &mut Survey, base: usize) -> Result<usize, Skip> {
+    fn try_reloading(&mut self, survey: &mut Survey, base: TrialId) -> Result<TrialId, Skip> {
         let trial = &self.trials.all[base];
         let recipe = Recipe { reuse_distance: 0, ..trial.recipe.clone() };
-        if !trial.is_cramped || survey.body(&recipe)?.carried.len() == trial.body.carried.len() {
+        if !trial.is_register_bound || survey.body(&recipe)?.carried.len() == trial.body.carried.len() {
             return Ok(base);
+        }
+        if trial.outcome.is_ok() && !trial.is_scheduled() {
+            // Its MII counts no spills. A value on the stack takes the load that it was to spare, and copies of the kernel.
+            self.trials.all[base].outcome = Err(Standing::Spills);
         }
         let reloading = self.vary(survey, base, recipe, 1.0)?;
         Ok(self.trials.choose([base, reloading].into_iter()).unwrap_or(base))
     }
 
-    pub fn try_unrolling(&mut self, survey: &mut Survey, rolled: usize) -> Result<(), Skip> {
+    pub fn try_unrolling(&mut self, survey: &mut Survey, rolled: TrialId) -> Result<(), Skip> {
         let trial = &self.trials.all[rolled];
         let splitting = if self.trials.policy.reassociate { Splitting::All } else { Splitting::Allowed };
         let splits = self.unroll != UnrollPolicy::Off
@@ -170,7 +174,7 @@ impl Inner<'_, '_, '_> {
     }
 
     /// Tries unroll factors in the order of their lower bounds, the smaller first among those that are close.
-    fn try_factors(&mut self, survey: &mut Survey, rolled: usize, recipe: &Recipe) -> Result<(), Skip> {
+    fn try_factors(&mut self, survey: &mut Survey, rolled: TrialId, recipe: &Recipe) -> Result<(), Skip> {
         let (trial, splits) = (&self.trials.all[rolled], recipe.splitting != Splitting::Off);
         let alone = (splits && trial.bounds.recurrence > 1.0).then_some(1);
         let fits = |&unroll: &u32| {
@@ -180,7 +184,14 @@ impl Inner<'_, '_, '_> {
         let is_new = |&unroll: &u32| {
             !self.trials.all[rolled..].iter().any(|it| it.recipe == Recipe { unroll, ..recipe.clone() })
         };
-        let factors = alone.into_iter().chain(UNROLL_FACTORS.into_iter().filter(fits)).filter(is_new);
+        // Without checks to share or a lower II for each iteration, a long pass only adds to the ramp and the remainder.
+        let rolled_ii =
+            trial.outcome.as_ref().ok().filter(|_| trial.lowered.checks().next().is_none()).map(|cost| cost.ii);
+        let gains = |&unroll: &u32| {
+            let ii = trial.bounds.ii_if_unrolled(unroll, splits);
+            !trial.spills && (ii <= LONG_PASS || rolled_ii.is_none_or(|rolled| ii < rolled * unroll))
+        };
+        let factors = alone.into_iter().chain(UNROLL_FACTORS.into_iter().filter(fits).filter(gains)).filter(is_new);
         let mut open: Vec<(u32, f64)> =
             factors.map(|unroll| (unroll, trial.least_if_unrolled(unroll, splits, self.trials.machine))).collect();
         let (cost, mut budget) = (trial.outcome.clone().ok(), MAX_UNROLLINGS);

@@ -16,7 +16,7 @@ mod trial;
 use std::sync::Arc;
 
 pub use model::Estimate;
-pub use policy::{Form, JamPolicy, Policy, SelectPolicy, Stage, UnrollPolicy};
+pub use policy::{JamPolicy, Policy, SelectForm, SelectPolicy, Stage, UnrollPolicy};
 pub use profile::Profile;
 pub use search::plan;
 pub use text::ir_text;
@@ -82,7 +82,7 @@ pub struct Select {
     /// Its source line.
     pub line: u32,
     /// How it is compiled.
-    pub form: Form,
+    pub form: SelectForm,
     /// The mispredict rate, from 0 to one half, below which it alone is faster as a branch, if that was costed.
     pub flips_at: Option<f64>,
 }
@@ -109,12 +109,12 @@ pub struct Candidate {
     /// The size of its code, if it was scheduled.
     pub instructions: Option<u64>,
     /// What became of it.
-    pub verdict: Verdict,
+    pub verdict: Standing,
 }
 
 /// Why a [`Candidate`] won or lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Standing {
     /// It is the plan.
     Chosen,
     /// It costs more.
@@ -127,6 +127,10 @@ pub enum Verdict {
     Unscheduled,
     /// Its code is over the policy's limit.
     TooLarge,
+    /// It has too many ops to be worth scheduling.
+    TooManyOps,
+    /// The values that it keeps to spare loads do not fit the registers.
+    Spills,
     /// The loop is too short to fill its pipeline.
     TooDeep,
     /// The loop has as low an II without the guard.

@@ -84,13 +84,33 @@ pub(super) struct Model {
     is_counted: bool,
     /// The cycles of an iteration of the plain loop.
     plain: f64,
-    /// For each check, how often it fails, and the cycles of plain code from there to the next iteration.
-    detours: Vec<(f64, f64)>,
+    /// One for each check.
+    detours: Vec<Detour>,
+}
+
+/// What happens when a check fails.
+#[derive(Clone, Copy, Debug)]
+struct Detour {
+    rate: f64,
+    /// The cycles of plain code from there to the next iteration.
+    cycles: f64,
+}
+
+/// A way for a pass to end at a check.
+struct Ending {
+    chance: f64,
+    /// The iterations that are then done.
+    done: u64,
+    /// Its cycles, apart from the set-up.
+    cycles: f64,
 }
 
 impl Model {
     pub fn new(plain: &PlainCode, body: &Body, setting: Setting) -> Model {
-        let detours = body.checks().map(|(_, check)| (check.failure_rate, plain.from(body, &check.resume))).collect();
+        let detours = body
+            .checks()
+            .map(|(_, check)| Detour { rate: check.failure_rate, cycles: plain.cycles_from(body, &check.resume) })
+            .collect();
         Model {
             setting,
             unroll: body.unroll.into(),
@@ -103,7 +123,7 @@ impl Model {
     /// The same with every failure rate multiplied.
     pub fn with_rates_times(&self, factor: f64) -> Model {
         Model {
-            detours: self.detours.iter().map(|&(rate, cycles)| ((rate * factor).min(1.0), cycles)).collect(),
+            detours: self.detours.iter().map(|&it| Detour { rate: (it.rate * factor).min(1.0), ..it }).collect(),
             ..self.clone()
         }
     }
@@ -133,13 +153,16 @@ impl Model {
         Estimate { steady: pass.total() / iterations / f64::from(jam), remainder: own.remainder + left_over, ..own }
     }
 
-    /// For each check that may fail: the chance that a pass ends there, the iterations then done, and its cycles
-    /// apart from the set-up. Last comes the chance that a pass goes through.
-    fn endings(&self, cost: &Cost) -> (Vec<(f64, u64, f64)>, f64) {
+    /// The ending at each check that may fail, and the chance that a pass goes through.
+    fn endings(&self, cost: &Cost) -> (Vec<Ending>, f64) {
         let (mut endings, mut through) = (Vec::new(), 1.0);
-        for (index, (&(rate, detour), &exit)) in self.detours.iter().zip(&cost.exits).enumerate() {
+        for (index, (&Detour { rate, cycles }, &exit)) in self.detours.iter().zip(&cost.exits).enumerate() {
             let done = index as u64 * self.unroll / self.detours.len() as u64 + 1;
-            endings.extend((rate > 0.0).then_some((through * rate, done, (exit - cost.setup) as f64 + detour)));
+            endings.extend((rate > 0.0).then_some(Ending {
+                chance: through * rate,
+                done,
+                cycles: (exit - cost.setup) as f64 + cycles,
+            }));
             through *= 1.0 - rate;
         }
         (endings, through)
@@ -148,8 +171,9 @@ impl Model {
     /// The expected cycles of one pass in the steady state, and the iterations that it does.
     fn pass(&self, cost: &Cost) -> (Estimate, f64) {
         let (endings, through) = self.endings(cost);
-        let side_exits = endings.iter().map(|&(chance, _, cycles)| chance * (cycles + cost.setup as f64)).sum();
-        let iterations = endings.iter().map(|&(chance, done, _)| chance * done as f64).sum::<f64>();
+        let side_exits =
+            endings.iter().map(|&Ending { chance, cycles, .. }| chance * (cycles + cost.setup as f64)).sum();
+        let iterations = endings.iter().map(|&Ending { chance, done, .. }| chance * done as f64).sum::<f64>();
         (
             Estimate { kernel: through * f64::from(cost.ii), side_exits, ..FREE },
             iterations + through * self.unroll as f64,
@@ -179,8 +203,9 @@ impl Model {
         for left in 1..=trips {
             let at = |table: &[Estimate], done: u64| table[left.saturating_sub(done) as usize];
             let on = if passes(left) > 1 { kernel + at(&inside, self.unroll) } else { last_pass(left) };
-            let exit =
-                |&(chance, done, cycles)| (Estimate { side_exits: cycles, ..FREE } + at(&returned, done)) * chance;
+            let exit = |&Ending { chance, done, cycles }| {
+                (Estimate { side_exits: cycles, ..FREE } + at(&returned, done)) * chance
+            };
             inside.push(endings.iter().map(exit).fold(on * through, Add::add));
             let rest = if passes(left) < cost.min_passes { plain(left) } else { inside[left as usize] };
             returned.push(Estimate { side_exits: cost.setup as f64, ..FREE } + rest);
@@ -247,7 +272,7 @@ impl<'a> PlainCode<'a> {
         self.cycles.get(&block).map_or(0.0, |(own, rest)| own + rest)
     }
 
-    fn from(&self, body: &Body, resume: &Resume) -> f64 {
+    fn cycles_from(&self, body: &Body, resume: &Resume) -> f64 {
         let (function, (own, rest)) = (&self.prepared.function, self.cycles[&resume.block]);
         let (phis, end) = (function.phis(resume.block).len(), function[resume.block].insts.len() + 1);
         let decided = resume.bindings.iter().find_map(|&(value, binding)| match binding {

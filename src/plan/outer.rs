@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::inner::Inner;
 use super::model::{PlainCode, Setting};
 use super::request::{Jam, Request};
-use super::trial::{Role, TOLERANCE, Trials, Version};
-use super::{Policy, Verdict, llvm};
+use super::trial::{FIRST, Role, TOLERANCE, TrialId, Trials, Version};
+use super::{Policy, Standing, llvm};
 use crate::ir::LoopId;
 use crate::loops::{JamObstacle, Nest, Prepared};
 use crate::resources::Machine;
@@ -17,16 +17,24 @@ const FACTORS: [u32; 7] = [2, 3, 4, 5, 6, 8, 10];
 const FACTOR_PAIRS: [[u32; 2]; 4] = [[2, 2], [2, 4], [2, 5], [4, 4]];
 /// The most ops, counted before any are shared, to which `auto` jams.
 const MAX_JAMMED_OPS: usize = 256;
+/// Each candidate is a copy of the whole function, so `auto` jams only where its nests times its values are within this.
+const MAX_COPIED_VALUES: usize = 2_000_000;
+/// An outer loop with more loops or blocks in it is no overhead of one of them. Jamming leaves two: itself and the rest.
+const MAX_CHARGED_CHILDREN: usize = 2;
+const MAX_CHARGED_BLOCKS: usize = 256;
 
 /// The cycles of the loops around `id` for each of its runs. Those further out than a nest of three cost too little.
 pub(super) fn cycles_around(prepared: &Prepared, id: LoopId, runs_in_middle: f64, machine: &Machine) -> f64 {
     let loops = &prepared.flow.loops;
+    // The code of an outer loop is charged to the first loop inside it.
     let outer = loops
         .ancestors(id)
         .skip(1)
         .take_while(|&outer| loops.ancestors(id).any(|own| loops[outer].children.first() == Some(&own)));
     let own = |outer| PlainCode::new(prepared, outer, &Default::default(), machine).iteration();
-    let small = outer.take_while(|&outer| loops[outer].children.len() <= 2 && loops.blocks(outer).len() <= 256);
+    let small = outer.take_while(|&outer| {
+        loops[outer].children.len() <= MAX_CHARGED_CHILDREN && loops.blocks(outer).len() <= MAX_CHARGED_BLOCKS
+    });
     small.zip([1.0, 1.0 / runs_in_middle]).map(|(outer, weight)| own(outer) * weight).sum()
 }
 
@@ -41,11 +49,11 @@ pub(super) struct Outer<'t, 'a, 'm> {
     pub id: LoopId,
     pub request: &'t Request,
     /// The candidate with no transformation.
-    pub base: usize,
+    pub base: TrialId,
     /// The best candidate without jamming, which also serves for the remainder.
-    pub unjammed: usize,
+    pub unjammed: TrialId,
     /// How many conditions the loop has.
-    pub choices: usize,
+    pub choice_count: usize,
 }
 
 impl<'m> Outer<'_, '_, 'm> {
@@ -58,6 +66,12 @@ impl<'m> Outer<'_, '_, 'm> {
             let middle = if let Jam::Factor(middle) = jam { middle } else { 1 };
             return self.force([factor, middle]);
         }
+        if jam == Jam::Auto && self.is_function_too_large() {
+            return self
+                .trials
+                .remarks
+                .push("not jammed: the function is too large to try factors on each of its nests".into());
+        }
         let nest = match Nest::new(self.prepared, self.id, 2, self.trials.policy.reassociate) {
             Ok(nest) => nest,
             Err(JamObstacle::NoOuterLoop) if !matches!(jam, Jam::Factor(_)) => return,
@@ -67,12 +81,20 @@ impl<'m> Outer<'_, '_, 'm> {
         match jam {
             Jam::Off => {}
             Jam::Factor(factor) => self.force([1, factor]),
-            Jam::Llvm(request) => match llvm::jam_factor(self.prepared, &nest, self.id, request) {
+            Jam::Llvm { is_enabled } => match llvm::jam_factor(self.prepared, &nest, self.id, is_enabled) {
                 Ok(factor) => self.force([1, factor]),
                 Err(reason) => self.trials.remarks.push(format!("not jammed by LLVM's rules: {reason}")),
             },
             Jam::Auto | Jam::Enabled => self.climb(&nest, jam == Jam::Enabled),
         }
+    }
+
+    fn is_function_too_large(&self) -> bool {
+        let Prepared { function, flow, .. } = self.prepared;
+        let is_nested =
+            |&id: &LoopId| flow.loops[id].parent.is_some_and(|parent| flow.loops[parent].children.len() == 1);
+        let most_nests = MAX_COPIED_VALUES / function.values.len();
+        is_nested(&self.id) && flow.loops.innermost_loops().filter(is_nested).nth(most_nests).is_some()
     }
 
     /// Searches a copy of the function in which what leaves the inner loop has a closed form, if that allows jamming.
@@ -86,13 +108,11 @@ impl<'m> Outer<'_, '_, 'm> {
 
     /// Jams by the factors asked for, and if that works, allows nothing else.
     fn force(&mut self, asked: [u32; 2]) {
-        let first = self.trials.all.len();
+        let (first, total) = (self.trials.all.next_idx(), asked[0] * asked[1]);
         match self.try_factors(asked, Role::Required, first) {
-            Err(obstacle) => self.trials.remarks.push(format!("not jammed by {}: {obstacle}", asked[0] * asked[1])),
+            Err(obstacle) => self.trials.remarks.push(format!("not jammed by {total}: {obstacle}")),
             Ok(()) if self.trials.choose(self.trials.allowed(first)).is_none() => {
-                self.trials
-                    .remarks
-                    .push(format!("not jammed by {}: no schedule of the jammed loop fits", asked[0] * asked[1]));
+                self.trials.remarks.push(format!("not jammed by {total}: no schedule of the jammed loop fits"));
             }
             Ok(()) => {
                 let used = self.trials.all[first].version.jam;
@@ -108,8 +128,8 @@ impl<'m> Outer<'_, '_, 'm> {
 
     /// Tries greater factors for as long as they pay.
     fn climb(&mut self, nest: &Nest, must_jam: bool) {
-        let (first, ops) = (self.trials.all.len(), self.trials.all[self.base].lowered.ops.len());
-        let (trips, rivals_from) = (assumed_trips(nest, self.trials.policy), if must_jam { first } else { 0 });
+        let (first, ops) = (self.trials.all.next_idx(), self.trials.all[self.base].lowered.ops.len());
+        let (trips, rivals_from) = (assumed_trips(nest, self.trials.policy), if must_jam { first } else { FIRST });
         // The rolled form of each version so far, from which the next is extrapolated.
         let (mut rolled, mut is_stuck) = (vec![self.base], false);
         // LLVM's choice is always searched in full, so that `auto` is never much worse than it.
@@ -129,10 +149,10 @@ impl<'m> Outer<'_, '_, 'm> {
                     .is_none_or(|rival| self.extrapolate(&rolled, trips, factor) < rival);
             if is_hopeful || by_llvm == Some(factor) {
                 let version = self.version(nest, self.prepared, factor, None);
-                let rivals_from = if by_llvm == Some(factor) { self.trials.all.len() } else { rivals_from };
+                let rivals_from = if by_llvm == Some(factor) { self.trials.all.next_idx() } else { rivals_from };
                 let Some(index) = self.try_version(version, Role::Optional, rivals_from) else { break };
                 rolled.push(index);
-                is_stuck |= self.trials.all[index].outcome == Err(Verdict::Unscheduled);
+                is_stuck |= self.trials.all[index].outcome == Err(Standing::Unscheduled);
             }
         }
         if must_jam && self.trials.choose(self.trials.allowed(first)).is_some() {
@@ -142,16 +162,21 @@ impl<'m> Outer<'_, '_, 'm> {
     }
 
     /// Tries jamming two outer loops, if one of the candidates from `first` on, which jam one, is the best so far.
-    fn try_pairs(&mut self, first: usize, ops: usize) {
+    fn try_pairs(&mut self, first: TrialId, ops: usize) {
         // A second loop is worth jamming for the loads that it shares, or for the overheads.
-        let best =
-            self.trials.choose(self.trials.allowed(0)).filter(|&best| best >= first).map(|best| &self.trials.all[best]);
+        let best = self
+            .trials
+            .choose(self.trials.allowed(FIRST))
+            .filter(|&best| best >= first)
+            .map(|best| &self.trials.all[best]);
         let is_jammed = best.is_some_and(|best| best.estimate.total() > best.arithmetic_floor() * TOLERANCE);
         for pair in
             FACTOR_PAIRS.into_iter().filter(|pair| is_jammed && ops * (pair[0] * pair[1]) as usize <= MAX_JAMMED_OPS)
         {
-            let before = self.trials.to_beat(0);
-            if self.try_factors(pair, Role::Optional, 0).is_err() || pair[1] > 2 && self.trials.to_beat(0) == before {
+            let before = self.trials.to_beat(FIRST);
+            if self.try_factors(pair, Role::Optional, FIRST).is_err()
+                || pair[1] > 2 && self.trials.to_beat(FIRST) == before
+            {
                 break;
             }
         }
@@ -159,7 +184,7 @@ impl<'m> Outer<'_, '_, 'm> {
 
     /// A hopeful cost for jamming by `factor`: each further copy needs the resources that the last ones did, and
     /// adds nothing to the recurrence or to the overheads.
-    fn extrapolate(&self, rolled: &[usize], trips: u64, factor: u32) -> f64 {
+    fn extrapolate(&self, rolled: &[TrialId], trips: u64, factor: u32) -> f64 {
         let [.., earlier, later] = *rolled else { return 0.0 };
         let [earlier, later] = [earlier, later].map(|index| &self.trials.all[index]);
         let [from, to, factor_now] = [earlier.version.setting.jam, later.version.setting.jam, factor].map(f64::from);
@@ -170,7 +195,7 @@ impl<'m> Outer<'_, '_, 'm> {
         (1.0 - left_over) * jammed + left_over * self.trials.all[self.unjammed].estimate.total()
     }
 
-    fn try_factors(&mut self, factors: [u32; 2], role: Role, rivals_from: usize) -> Result<(), JamObstacle> {
+    fn try_factors(&mut self, factors: [u32; 2], role: Role, rivals_from: TrialId) -> Result<(), JamObstacle> {
         let reassociate = self.trials.policy.reassociate;
         let mut version: Option<(Version<'m>, LoopId)> = None;
         for (factor, depth) in factors.into_iter().zip([3, 2]).filter(|&(factor, _)| factor > 1) {
@@ -218,11 +243,16 @@ impl<'m> Outer<'_, '_, 'm> {
     }
 
     /// Returns the version's rolled candidate.
-    fn try_version(&mut self, version: Option<(Version<'m>, LoopId)>, role: Role, rivals_from: usize) -> Option<usize> {
+    fn try_version(
+        &mut self,
+        version: Option<(Version<'m>, LoopId)>,
+        role: Role,
+        rivals_from: TrialId,
+    ) -> Option<TrialId> {
         let Some((version @ Version { copy: Some(copy), .. }, id)) = &version else { return None };
         let unroll = self.request.unroll;
         let mut inner = Inner { trials: self.trials, version, unroll, role, rivals_from };
-        let rolled = inner.search_jammed(copy, *id, self.unjammed, self.choices);
+        let rolled = inner.search_jammed(copy, *id, self.unjammed, self.choice_count);
         rolled
             .map_err(|skip| {
                 self.trials.remarks.push(format!("not jammed by {}: the jammed loop {skip}", version.setting.jam))

@@ -83,7 +83,7 @@ pub enum UnrollPolicy {
     Factor(u32),
 }
 
-/// How each condition gets its [`Form`].
+/// How each condition gets its [`SelectForm`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum SelectPolicy {
     /// By cost.
@@ -99,16 +99,16 @@ pub enum SelectPolicy {
 
 /// How a condition is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Form {
+pub enum SelectForm {
     /// Both sides run, and selects or predicates pick one.
     Cmov,
     /// The likely side is the kernel, and the other a side exit.
     Branch,
 }
 
-impl fmt::Display for Form {
+impl fmt::Display for SelectForm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Form::Cmov { "cmov" } else { "branch" })
+        f.write_str(if *self == SelectForm::Cmov { "cmov" } else { "branch" })
     }
 }
 

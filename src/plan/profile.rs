@@ -5,13 +5,10 @@ use std::collections::BTreeMap;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use crate::ir::interp::{Activation, Environment, Step, Trap};
-use crate::ir::{
-    Access, BlockId, Callee, Datum, Flow, FunctionId, GlobalId, Module, Odds, Op, Opcode, Terminator, Type, ValueId,
-};
+use crate::ir::interp::{Activation, Environment, MAX_CALL_DEPTH, Step, Trap};
+use crate::ir::{Access, BlockId, Datum, Flow, FunctionId, GlobalId, Module, Odds, Opcode, Terminator, Type, ValueId};
 
-/// How deep calls may nest, and how many instructions one run may take.
-const MAX_CALL_DEPTH: u32 = 64;
+/// How many instructions one run may take.
 const FUEL: u64 = 1 << 30;
 /// A loop with this many different outcomes keeps only the odds of each condition alone.
 const MAX_OUTCOMES: usize = 4096;
@@ -21,7 +18,6 @@ const PRINTERS: [&str; 3] = ["printf", "puts", "putchar"];
 /// For each condition of a module, how often it was false and how often true.
 #[derive(Clone, Debug)]
 pub struct Profile {
-    /// The module with every call made by name, so that the interpreter hands it to the profiler.
     module: Module,
     flows: IndexVec<FunctionId, Flow>,
     counts: Counts,
@@ -40,20 +36,20 @@ struct Counts {
 impl Profile {
     /// An empty profile of `module`.
     pub fn new(module: &Module) -> Profile {
-        let mut by_name = module.clone();
-        for inst in by_name.functions.iter_mut().flat_map(|function| &mut function.values) {
-            if let Op::Call(Callee::Defined(id)) = inst.op {
-                inst.op = Op::Call(Callee::External(module.functions[id].name.as_str().into()));
-            }
+        Profile {
+            module: module.clone(),
+            flows: module.functions.iter().map(Flow::new).collect(),
+            counts: Counts::default(),
         }
-        Profile { module: by_name, flows: module.functions.iter().map(Flow::new).collect(), counts: Counts::default() }
     }
 
     /// Calls the function `name`, and counts the conditions in it and in all that it calls.
     pub fn run(&mut self, name: &str, args: &[Datum], env: &mut dyn Environment) -> Result<(), Trap> {
+        let id = self.module.functions.position(|function| function.name == name);
+        let id = id.ok_or_else(|| Trap::Unsupported(format!("a call to `{name}`")))?;
         let mut counter =
             Counter { module: &self.module, flows: &self.flows, counts: &mut self.counts, env, depth: 0, fuel: FUEL };
-        counter.call_unknown(name, args, Type::VOID).map(drop)
+        counter.watch(id, args).map(drop)
     }
 
     /// Gives each branch and select that ran its measured odds, unless it is marked unpredictable.
@@ -141,17 +137,14 @@ impl Environment for Counter<'_> {
         self.env.global_address(global)
     }
 
+    fn call_defined(&mut self, id: FunctionId, args: &[Datum]) -> Option<Result<Datum, Trap>> {
+        self.depth += 1;
+        let result = if self.depth > MAX_CALL_DEPTH { Err(Trap::Exhausted) } else { self.watch(id, args) };
+        self.depth -= 1;
+        Some(result)
+    }
+
     fn call_unknown(&mut self, name: &str, args: &[Datum], result: Type) -> Result<Datum, Trap> {
-        match self.module.functions.position(|function| function.name == name) {
-            Some(_) if self.depth == MAX_CALL_DEPTH => Err(Trap::Exhausted),
-            Some(id) => {
-                self.depth += 1;
-                let result = self.watch(id, args);
-                self.depth -= 1;
-                result
-            }
-            None if PRINTERS.contains(&name) => Ok(Datum::default()),
-            None => self.env.call_unknown(name, args, result),
-        }
+        if PRINTERS.contains(&name) { Ok(Datum::default()) } else { self.env.call_unknown(name, args, result) }
     }
 }

@@ -7,6 +7,8 @@ use crate::loops::{Prepared, Survey};
 
 /// How many levels further out than can be jammed a pragma is still noticed.
 const MAX_LEVELS: usize = 16;
+/// A loop of no more trips may be too short for its best pipeline.
+const SHORT_LOOP: u64 = 64;
 
 /// What is asked of the loop around the innermost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +19,9 @@ pub(super) enum Jam {
     Enabled,
     Factor(u32),
     /// LLVM's rules, and whether a pragma enables jamming.
-    Llvm(bool),
+    Llvm {
+        is_enabled: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -72,6 +76,7 @@ impl Request {
             || self.outer_jam.is_some()
             || !survey.choices().is_empty()
             || survey.may_reuse()
+            || survey.max_trips().is_some_and(|trips| trips <= SHORT_LOOP)
     }
 }
 
@@ -144,10 +149,10 @@ impl Reader<'_> {
                 Jam::Off
             }
             (None, JamPolicy::Auto) => Jam::Auto,
-            (None, JamPolicy::Llvm) => Jam::Llvm(false),
+            (None, JamPolicy::Llvm) => Jam::Llvm { is_enabled: false },
             (Some(FactorHint::Count(count)), JamPolicy::Auto | JamPolicy::Llvm) => Jam::Factor(self.capped(count)),
             (Some(_), JamPolicy::Auto) => Jam::Enabled,
-            (Some(_), JamPolicy::Llvm) => Jam::Llvm(true),
+            (Some(_), JamPolicy::Llvm) => Jam::Llvm { is_enabled: true },
             (Some(_), policy) => {
                 self.overridden("unroll-and-jam", "--jam", policy);
                 if let JamPolicy::Factor(factor) = policy { Jam::Factor(factor) } else { Jam::Off }

@@ -1,11 +1,13 @@
 //! The search from end to end: the loop as written, then its jammed versions, then the winner as a [`Plan`].
 
+use index_vec::IndexVec;
+
 use super::inner::Inner;
 use super::model::Setting;
 use super::outer::{Outer, cycles_around};
 use super::request::Request;
-use super::trial::{Role, Trial, Trials, Version};
-use super::{Baseline, Form, Plan, Policy, Refusal, Select};
+use super::trial::{FIRST, Role, Trial, TrialId, Trials, Version};
+use super::{Baseline, Plan, Policy, Refusal, Select, SelectForm};
 use crate::codegen;
 use crate::ir::LoopId;
 use crate::loops::{Guarding, Prepared, Recipe, Survey};
@@ -30,17 +32,17 @@ pub fn plan<'a>(
     let around = cycles_around(prepared, id, policy.trips(None, None) as f64, machine);
     let setting = Setting { trips, jam: 1, share: 1.0, around, left_over: 0.0 };
     let version = &Version { copy: None, jam: [1, 1], remainders: Vec::new(), setting };
-    let mut trials =
-        Trials { machine, policy, name, has_options: request.leaves_options(&survey), all: Vec::new(), remarks };
+    let (has_options, max_trips) = (request.leaves_options(&survey), survey.max_trips());
+    let mut trials = Trials { machine, policy, name, has_options, max_trips, all: IndexVec::new(), remarks };
 
     let mut inner =
-        Inner { trials: &mut trials, version, unroll: request.unroll, role: Role::Optional, rivals_from: 0 };
-    let (base, selects) = inner.search_original(prepared, id, survey)?;
-    let unjammed = trials.choose(trials.allowed(0)).unwrap_or(base);
+        Inner { trials: &mut trials, version, unroll: request.unroll, role: Role::Optional, rivals_from: FIRST };
+    let (base, selects) = inner.search_original(survey)?;
+    let unjammed = trials.choose(trials.allowed(FIRST)).unwrap_or(base);
     if trials.all[unjammed].role == Role::Reference && trials.all[unjammed].outcome.is_ok() {
         trials.remarks.push("compiled as written: no schedule of the form that was asked for fits".into());
     }
-    Outer { trials: &mut trials, prepared, id, request, base, unjammed, choices: selects.len() }.search();
+    Outer { trials: &mut trials, prepared, id, request, base, unjammed, choice_count: selects.len() }.search();
     Ok(conclude(prepared, id, trials, [base, unjammed], selects))
 }
 
@@ -49,13 +51,13 @@ fn conclude<'a>(
     original: &'a Prepared<'a>,
     id: LoopId,
     mut trials: Trials<'_, 'a>,
-    [base, unjammed]: [usize; 2],
+    [base, unjammed]: [TrialId; 2],
     mut selects: Vec<Select>,
 ) -> Plan<'a> {
-    let chosen = trials.choose(trials.allowed(0)).unwrap_or(unjammed);
+    let chosen = trials.choose(trials.allowed(FIRST)).unwrap_or(unjammed);
     if !trials.all[chosen].recipe.predictions.is_empty() {
         for prediction in &trials.all[unjammed].recipe.predictions {
-            selects[prediction.choice.index()].form = Form::Branch;
+            selects[prediction.choice.index()].form = SelectForm::Branch;
         }
     }
     let baseline = match &trials.all[base] {
@@ -87,7 +89,7 @@ fn conclude<'a>(
 }
 
 /// Lowers the remainder loops of the chosen candidate. The original loop is compiled as it would be on its own.
-fn remainders(trials: &Trials, chosen: usize, unjammed: usize) -> Vec<Lowered> {
+fn remainders(trials: &Trials, chosen: TrialId, unjammed: TrialId) -> Vec<Lowered> {
     let (version, like) = (&trials.all[chosen].version, &trials.all[unjammed]);
     let lower = |&(header, is_original): &(_, bool)| {
         let prepared = version.copy.as_ref()?;

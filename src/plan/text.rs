@@ -2,23 +2,26 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Candidate, Plan, Policy, Stage, Verdict, plan};
+use super::trial::TOLERANCE;
+use super::{Candidate, Plan, Policy, Stage, Standing, plan};
 use crate::ir::Module;
 use crate::loops::Prepared;
 use crate::resources::Machine;
 
-impl Display for Verdict {
+impl Display for Standing {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Verdict::Chosen => "chosen",
-            Verdict::Slower => "slower",
-            Verdict::Larger => "larger, and within 2%",
-            Verdict::Bounded => "its lower bound cannot win",
-            Verdict::Unscheduled => "no schedule found that would win",
-            Verdict::TooLarge => "over the limit on code size",
-            Verdict::TooDeep => "too few trips to fill the pipeline",
-            Verdict::NeedlessGuard => "its guard does not lower the II",
-            Verdict::NotAskedFor => "not what was asked for",
+            Standing::Chosen => "chosen",
+            Standing::Slower => "slower",
+            Standing::Larger => return write!(f, "larger, and within {:.0}%", 100.0 * (TOLERANCE - 1.0)),
+            Standing::Bounded => "its lower bound cannot win",
+            Standing::Unscheduled => "no schedule found that would win",
+            Standing::TooLarge => "over the limit on code size",
+            Standing::TooManyOps => "too many ops to try",
+            Standing::Spills => "the values that it keeps would spill",
+            Standing::TooDeep => "too few trips to fill the pipeline",
+            Standing::NeedlessGuard => "its guard does not lower the II",
+            Standing::NotAskedFor => "not what was asked for",
         })
     }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use index_vec::{IndexVec, define_index_type};
+
 use super::bounds::{Bounds, best_case};
 use super::model::{Estimate, Model, PlainCode, Setting};
-use super::{Candidate, Policy, Verdict};
-use crate::codegen::{self, Cost, PipelineError};
+use super::{Candidate, Policy, Standing};
+use crate::codegen::{self, Cost, Pipeline, PipelineError};
 use crate::ir::{BlockId, Flags};
 use crate::loops::{Body, Guarding, Prepared, Recipe, Skip, Splitting, Survey};
 use crate::lower::{self, Lowered};
@@ -21,6 +23,16 @@ const EFFORT: f64 = 0.01;
 
 /// A candidate with more ops than this is judged by its MII, since scheduling it would take long.
 const MAX_SCHEDULED_OPS: usize = 320;
+/// The least II at which a candidate loses is sought up to two to this power above its MII.
+const MAX_DOUBLINGS: u32 = 12;
+
+define_index_type! {
+    /// Names a [`Trial`]. Ids ascend in the order of the search, so one also stands for all from there on.
+    pub(super) struct TrialId = u32;
+}
+
+/// The loop as written.
+pub(super) const FIRST: TrialId = TrialId::from_raw_unchecked(0);
 
 /// A function and a loop of it from which candidates are built.
 #[derive(Clone, Debug)]
@@ -56,17 +68,21 @@ pub(super) struct Trial<'m> {
     pub lowered: Lowered,
     pub model: Model,
     pub bounds: Bounds,
-    /// Its cost, or why it is out of the running. One that is judged by its MII has a cost with no instructions.
-    pub outcome: Result<Cost, Verdict>,
+    /// Its cost, or why it is out of the running.
+    pub outcome: Result<Cost, Standing>,
     /// From its cost, or else the least that it could be.
     pub estimate: Estimate,
     /// Whether registers, rather than resources or recurrences, set its II.
-    pub is_cramped: bool,
+    pub is_register_bound: bool,
+    /// Whether it fits the registers only with spills, which unrolling would multiply.
+    pub spills: bool,
+    /// Whether its cost is that of a schedule, and not of its MII.
+    is_costed_by_schedule: bool,
 }
 
 impl Trial<'_> {
     pub fn is_scheduled(&self) -> bool {
-        self.outcome.as_ref().is_ok_and(|cost| cost.instructions > 0)
+        self.outcome.is_ok() && self.is_costed_by_schedule
     }
 
     /// The cycles for a source iteration that no sharing of loads or overheads can save.
@@ -89,7 +105,9 @@ pub(super) struct Trials<'a, 'm> {
     pub name: &'a str,
     /// Whether there is more to decide than a guard, for which the MIIs are enough.
     pub has_options: bool,
-    pub all: Vec<Trial<'m>>,
+    /// The most iterations that the loop can run, if there is a bound.
+    pub max_trips: Option<u64>,
+    pub all: IndexVec<TrialId, Trial<'m>>,
     /// Each hint or policy that was not followed, and why.
     pub remarks: Vec<String>,
 }
@@ -121,13 +139,13 @@ impl<'m> Trials<'_, 'm> {
         recipe: Recipe,
         role: Role,
         rivals: Rivals,
-    ) -> Result<usize, Skip> {
+    ) -> Result<TrialId, Skip> {
         let (body, lowered) = self.lower(survey, &recipe)?;
         let plain = PlainCode::of_survey(survey, &recipe.predictions, self.machine);
         let (model, bounds) = (Model::new(&plain, &body, version.setting), Bounds::new(&lowered));
         let (version, guarding) =
             (version.clone(), if survey.is_guarded() { Guarding::Freely } else { Guarding::Never });
-        let (outcome, estimate) = (Err(Verdict::Bounded), Estimate::default());
+        let (outcome, estimate) = (Err(Standing::Bounded), Estimate::default());
         let mut trial = Trial {
             version,
             guarding,
@@ -139,69 +157,94 @@ impl<'m> Trials<'_, 'm> {
             bounds,
             outcome,
             estimate,
-            is_cramped: false,
+            is_register_bound: false,
+            spills: false,
+            is_costed_by_schedule: false,
         };
         trial.outcome = self.judge(&mut trial, rivals);
-        self.all.push(trial);
-        Ok(self.all.len() - 1)
+        Ok(self.all.push(trial))
     }
 
     /// Finds a candidate's outcome, and sets its estimate.
-    fn judge(&self, trial: &mut Trial, rivals: Rivals) -> Result<Cost, Verdict> {
+    fn judge(&self, trial: &mut Trial, rivals: Rivals) -> Result<Cost, Standing> {
         let (mii, ops, checks) = (trial.bounds.mii, trial.lowered.ops.len(), trial.lowered.checks().count());
         let at_best = |ii: u32| trial.model.estimate(&best_case(ii, checks, rivals.rolled, self.machine));
         let can_win = |ii: u32| rivals.to_beat.is_none_or(|rival| at_best(ii).total() < rival);
         let is_optional = trial.role == Role::Optional;
         trial.estimate = at_best(mii);
         if !can_win(mii) {
-            return Err(Verdict::Bounded);
+            return Err(Standing::Bounded);
         }
         if !self.has_options || ops > MAX_SCHEDULED_OPS {
-            return if is_optional { Err(Verdict::TooLarge) } else { Ok(best_case(mii, checks, None, self.machine)) };
+            trial.is_register_bound = self.has_options && !trial.lowered.fits_in_order();
+            return if is_optional {
+                Err(Standing::TooManyOps)
+            } else {
+                Ok(best_case(mii, checks, None, self.machine))
+            };
         }
-        let losing_ii = rivals.to_beat.and_then(|_| (0..12).map(|step| mii + (1 << step)).find(|&ii| !can_win(ii)));
+        let losing_ii =
+            rivals.to_beat.and_then(|_| (0..MAX_DOUBLINGS).map(|step| mii + (1 << step)).find(|&ii| !can_win(ii)));
         let options = modulo::Options { effort: EFFORT, max_ii: losing_ii.map(|ii| ii - 1), ..Default::default() };
-        let pipeline = codegen::pipeline(trial.lowered.clone(), self.machine, &Auto, &options).map_err(|error| {
-            trial.is_cramped = matches!(error, PipelineError::Unfitted(_));
-            Verdict::Unscheduled
-        })?;
-        trial.is_cramped = pipeline.lowered.ops.len() > ops || pipeline.cost.ii > mii;
-        trial.estimate = trial.model.estimate(&pipeline.cost);
+        let mut pipeline =
+            codegen::pipeline(trial.lowered.clone(), self.machine, &Auto, &options).map_err(|error| {
+                trial.is_register_bound = matches!(error, PipelineError::Unfitted(_));
+                Standing::Unscheduled
+            })?;
+        trial.spills = pipeline.lowered.ops.len() > ops;
+        trial.is_register_bound = trial.spills || pipeline.cost.ii > mii;
+        if !is_optional && let Some(shorter) = self.shortened(trial, &pipeline.cost, &options) {
+            trial.lowered.problem.max_stages = shorter.lowered.problem.max_stages;
+            pipeline = shorter;
+        }
+        (trial.estimate, trial.is_costed_by_schedule) = (trial.model.estimate(&pipeline.cost), true);
         match pipeline.cost {
-            cost if is_optional && cost.instructions > self.policy.max_instructions => Err(Verdict::TooLarge),
-            cost if is_optional && !trial.model.enters(&cost) => Err(Verdict::TooDeep),
+            cost if is_optional && cost.instructions > self.policy.max_instructions => Err(Standing::TooLarge),
+            cost if is_optional && !trial.model.enters(&cost) => Err(Standing::TooDeep),
             cost => Ok(cost),
         }
     }
 
+    /// Where a loop is known to be too short to fill its pipeline, one with so few stages that it is entered.
+    fn shortened(&self, trial: &Trial, cost: &Cost, options: &modulo::Options) -> Option<Pipeline> {
+        let passes = self.max_trips? / u64::from(trial.recipe.unroll);
+        if passes == 0 || passes >= cost.min_passes {
+            return None;
+        }
+        // The kernel is cut at its branch, which can add a stage to those of the schedule.
+        let (mut lowered, stages) = (trial.lowered.clone(), (passes as u32 - 1).max(1));
+        lowered.problem.max_stages = Some(lowered.problem.max_stages.map_or(stages, |asked| asked.min(stages)));
+        codegen::pipeline(lowered, self.machine, &Auto, options).ok().filter(|it| it.cost.min_passes <= passes)
+    }
+
     /// The smallest of the scheduled candidates in `among` that are within the tolerance of the cheapest.
-    pub fn choose(&self, among: impl Iterator<Item = usize> + Clone) -> Option<usize> {
+    pub fn choose(&self, among: impl Iterator<Item = TrialId> + Clone) -> Option<TrialId> {
         let scheduled = among.filter_map(|index| Some((index, self.all[index].outcome.as_ref().ok()?.instructions)));
         let least = scheduled.clone().map(|(index, _)| self.all[index].estimate.total()).min_by(f64::total_cmp)?;
         let close = scheduled.filter(|&(index, _)| self.all[index].estimate.total() <= least * TOLERANCE);
-        let key = |&(index, size): &(usize, u64)| (size, self.all[index].estimate.total());
+        let key = |&(index, size): &(TrialId, u64)| (size, self.all[index].estimate.total());
         close.min_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal)).map(|(index, _)| index)
     }
 
     /// The candidates from `first` on that the policy allows.
-    pub fn allowed(&self, first: usize) -> impl Iterator<Item = usize> + Clone {
-        (first..self.all.len()).filter(|&index| self.all[index].role != Role::Reference)
+    pub fn allowed(&self, first: TrialId) -> impl Iterator<Item = TrialId> + Clone {
+        (first.index()..self.all.len()).map(TrialId::new).filter(|&index| self.all[index].role != Role::Reference)
     }
 
     /// What a larger candidate must cost less than to replace the choice among those from `first` on.
-    pub fn to_beat(&self, first: usize) -> Option<f64> {
+    pub fn to_beat(&self, first: TrialId) -> Option<f64> {
         self.choose(self.allowed(first)).map(|index| self.all[index].estimate.total() / TOLERANCE)
     }
 
     /// Every candidate as users see it.
-    pub fn summary(&self, chosen: usize) -> Vec<Candidate> {
-        let summary = |(index, trial): (usize, &Trial)| {
+    pub fn summary(&self, chosen: TrialId) -> Vec<Candidate> {
+        let summary = |(index, trial): (TrialId, &Trial)| {
             let verdict = match &trial.outcome {
-                _ if index == chosen => Verdict::Chosen,
+                _ if index == chosen => Standing::Chosen,
                 Err(verdict) => *verdict,
-                Ok(_) if trial.role == Role::Reference => Verdict::NotAskedFor,
-                Ok(_) if trial.estimate.total() <= self.all[chosen].estimate.total() => Verdict::Larger,
-                Ok(_) => Verdict::Slower,
+                Ok(_) if trial.role == Role::Reference => Standing::NotAskedFor,
+                Ok(_) if trial.estimate.total() <= self.all[chosen].estimate.total() => Standing::Larger,
+                Ok(_) => Standing::Slower,
             };
             let cost = trial.outcome.as_ref().ok().filter(|_| trial.is_scheduled());
             Candidate {
@@ -217,6 +260,6 @@ impl<'m> Trials<'_, 'm> {
                 verdict,
             }
         };
-        self.all.iter().enumerate().map(summary).collect()
+        self.all.iter_enumerated().map(summary).collect()
     }
 }

@@ -9,11 +9,7 @@ use super::{Atom, Extreme, Poly, Predicate, Scev, Sign};
 impl Scev<'_> {
     /// `poly` in the usual notation, with recurrences as `{start,+,step}<loop>`.
     pub fn show(&self, poly: &Poly) -> String {
-        let levels = poly.factors().filter_map(|factor| match factor {
-            Factor::Iteration { level, .. } => Some(level),
-            Factor::Atom(_) => None,
-        });
-        let Some(level) = levels.max() else { return self.show_sum(poly) };
+        let Some(level) = poly.innermost_iteration() else { return self.show_sum(poly) };
         let operands: Vec<String> = poly.operands(level).iter().map(|operand| self.show(operand)).collect();
         format!("{{{}}}<{}>", operands.join(",+,"), self.loop_at(level))
     }
@@ -33,7 +29,12 @@ impl Scev<'_> {
             terms.push((poly.constant(), String::new()));
         }
         terms.iter().fold(String::new(), |mut text, (coefficient, product)| {
-            text += [["", "-"], [" + ", " - "]][usize::from(!text.is_empty())][usize::from(*coefficient < 0)];
+            text += match (text.is_empty(), *coefficient < 0) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
             let _ = match (coefficient.abs(), product.is_empty()) {
                 (magnitude, true) => write!(text, "{magnitude}"),
                 (1, false) => write!(text, "{product}"),

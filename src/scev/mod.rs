@@ -30,7 +30,7 @@ pub use poly::{AtomId, Factor, Level, Poly, gcd};
 pub use predicate::{Conditional, Linear, Predicate};
 pub use recurrence::Affine;
 pub use sample::Samples;
-pub use trips::Exit;
+pub use trips::ExitBranch;
 pub use values::View;
 
 use crate::ir::{Flow, Function, LoopId, ValueId};
@@ -62,7 +62,7 @@ pub struct Scev<'a> {
 #[derive(Debug)]
 struct LevelInfo {
     id: LoopId,
-    exits: Vec<Exit>,
+    exits: Vec<ExitBranch>,
     /// Upper bounds on the number of finished iterations.
     limits: Vec<Poly>,
     max_iteration: i128,

@@ -53,6 +53,9 @@ const MAX_COEFFICIENT: u128 = 1 << 100;
 const MAX_TERMS: usize = 64;
 const MAX_FACTORS: usize = 5;
 const MAX_ORDER: u8 = 6;
+/// A view of a machine value stays well below those sizes, which leaves room for the sums and products of proofs.
+const MODEST_BITS: u32 = 68;
+const MODEST_TERMS: usize = 24;
 
 impl From<i128> for Poly {
     fn from(constant: i128) -> Poly {
@@ -135,6 +138,17 @@ impl Poly {
         self.terms.iter().fold(0, |divisor, term| gcd(divisor, term.coefficient))
     }
 
+    /// The greatest constant that divides every coefficient and the constant.
+    pub fn divisor(&self) -> i128 {
+        gcd(self.content(), self.constant)
+    }
+
+    /// The innermost loop whose iteration is a factor.
+    pub fn innermost_iteration(&self) -> Option<Level> {
+        let level = |factor| if let Factor::Iteration { level, .. } = factor { Some(level) } else { None };
+        self.factors().filter_map(level).max()
+    }
+
     /// The same monomials with `change` applied to each coefficient and to the constant.
     pub fn map_coefficients(&self, change: impl Fn(i128) -> i128) -> Poly {
         let changed = |term: &Term| Term { factors: term.factors.clone(), coefficient: change(term.coefficient) };
@@ -150,9 +164,9 @@ impl Poly {
 
     /// Whether this is small enough to stand for a machine value.
     pub(super) fn is_modest(&self) -> bool {
-        let limit = Interval::of(Sign::Signed, 68);
+        let limit = Interval::of(Sign::Signed, MODEST_BITS);
         let fits = |value| limit.contains(Interval::point(value));
-        self.terms.len() <= 24 && fits(self.constant) && self.terms.iter().all(|term| fits(term.coefficient))
+        self.terms.len() <= MODEST_TERMS && fits(self.constant) && self.terms.iter().all(|term| fits(term.coefficient))
     }
 
     /// The product with a constant, unless it is too large.

@@ -133,7 +133,7 @@ impl Scev<'_> {
     /// each loop's iterations. Recurrences narrower than `least_bits` are taken to wrap on purpose.
     pub fn linear_if(&mut self, poly: &Poly, lasts: &[Option<Poly>], least_bits: u32) -> Option<Conditional<Linear>> {
         let (mut unwrapped, mut predicates) = (Vec::new(), Vec::new());
-        let value = self.unwrap(poly, 1, &mut unwrapped)?;
+        let value = self.open_wraps(poly, 1, &mut unwrapped)?;
         for part in &unwrapped {
             (part.bits >= least_bits).then(|| self.require_within(part, lasts, &mut predicates))??;
         }
@@ -169,14 +169,14 @@ impl Scev<'_> {
     }
 
     /// [`Scev::linear`], supposing that the recurrences which it lists in `unwrapped` stay within their bounds.
-    pub(super) fn unwrap(&mut self, poly: &Poly, first: Level, unwrapped: &mut Vec<Unwrapped>) -> Option<Linear> {
+    pub(super) fn open_wraps(&mut self, poly: &Poly, first: Level, unwrapped: &mut Vec<Unwrapped>) -> Option<Linear> {
         if let Some(linear) = self.linear(poly, first) {
             return Some(linear);
         }
         let opened = poly.substitute(|factor| {
             let Factor::Atom(atom) = factor else { return None };
             let Atom::Wrap(sign, bits, inner) = self.atom(atom).clone() else { return None };
-            let inner = (self.atoms[atom].level >= first).then(|| self.unwrap(&inner, first, unwrapped))??;
+            let inner = (self.atoms[atom].level >= first).then(|| self.open_wraps(&inner, first, unwrapped))??;
             let steps = inner.steps.iter().map(|step| self.wrap(Sign::Signed, bits, step)).collect();
             let linear = Linear { start: self.wrap(sign, bits, &inner.start), steps };
             let opened = linear.to_poly(first);

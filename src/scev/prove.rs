@@ -78,11 +78,7 @@ impl Proof<'_> {
 
     /// An expression that is monotonic in a loop is least in its first or its last iteration.
     fn at_ends_of_loop(&mut self, goal: &Poly, depth: u32) -> bool {
-        let levels = goal.factors().filter_map(|factor| match factor {
-            Factor::Iteration { level, .. } => Some(level),
-            Factor::Atom(_) => None,
-        });
-        let Some(level) = levels.max() else { return false };
+        let Some(level) = goal.innermost_iteration() else { return false };
         let [start, step] = &goal.operands(level)[..] else { return false };
         if !self.holds(start, depth) {
             return false;

@@ -5,6 +5,9 @@ use super::values::{SIGNED, UNSIGNED};
 use super::{Interval, Level, Poly, Scev, Sign, View};
 use crate::ir::{Flags, Opcode, ValueId};
 
+/// How many recurrences may each be the step of the next.
+const MAX_ROUNDS: u32 = 4;
+
 /// A header phi that is its start plus the sum of its steps.
 #[derive(Clone, Debug)]
 pub(super) struct Recurrence {
@@ -69,7 +72,7 @@ impl Scev<'_> {
         let header = self.flow.loops[self.loop_at(level)].header;
         let mut unsolved = self.function.phis(header).to_vec();
         unsolved.retain(|&phi| Self::models(self.function[phi].ty));
-        for _ in 0..4 {
+        for _ in 0..MAX_ROUNDS {
             let solved: Vec<_> = unsolved.iter().filter_map(|&phi| Some((phi, self.solve(phi, level)?))).collect();
             if solved.is_empty() {
                 break;

@@ -63,8 +63,8 @@ impl Scev<'_> {
 
     /// Whether `predicates` all hold on one of `samples`, or there is no sample to go by.
     pub fn is_plausible(&self, predicates: &[Predicate], samples: &Samples) -> bool {
-        let holds =
-            |it: &Predicate, sample| self.on_sample(&(&it.high - &it.low), sample).is_some_and(|slack| slack >= 0);
-        samples.0.is_empty() || samples.0.iter().any(|&sample| predicates.iter().all(|it| holds(it, sample)))
+        let slacks: Vec<Poly> = predicates.iter().map(|it| &it.high - &it.low).collect();
+        let holds = |slack: &Poly, sample| self.on_sample(slack, sample).is_some_and(|slack| slack >= 0);
+        samples.0.is_empty() || samples.0.iter().any(|&sample| slacks.iter().all(|slack| holds(slack, sample)))
     }
 }

@@ -1,13 +1,13 @@
 //! When loops end.
 
 use super::facts::{Comparison, MAX_CONNECTIVES, Requirement};
-use super::poly::gcd;
+
 use super::{Affine, Conditional, Extreme, Interval, Level, Poly, Predicate, Scev, Sign, View};
 use crate::ir::{BlockId, IntPredicate, Terminator, ValueId};
 
 /// A branch that may leave a loop.
 #[derive(Clone, Debug)]
-pub struct Exit {
+pub struct ExitBranch {
     /// The block that it ends.
     pub block: BlockId,
     /// The first iteration, counted from 0, in which it leaves if the loop is still running. It fits in 64
@@ -17,7 +17,7 @@ pub struct Exit {
 
 impl Scev<'_> {
     /// The exits of a loop, that of the latch first.
-    pub fn exits(&self, level: Level) -> &[Exit] {
+    pub fn exits(&self, level: Level) -> &[ExitBranch] {
         &self.level(level).exits
     }
 
@@ -36,7 +36,7 @@ impl Scev<'_> {
     /// A constant that provably divides the trip count.
     pub fn trip_multiple(&mut self, level: Level) -> u64 {
         let count = self.backedge_count(level).filter(|count| count.predicates.is_empty());
-        count.and_then(|count| u64::try_from(gcd(count.value.content(), count.value.constant() + 1)).ok()).unwrap_or(1)
+        count.and_then(|count| u64::try_from((count.value + 1).divisor()).ok()).unwrap_or(1)
     }
 
     /// The lesser of two counts.
@@ -58,7 +58,7 @@ impl Scev<'_> {
                 }
                 _ => None,
             };
-            self.levels[usize::from(level) - 1].exits.push(Exit { block, count });
+            self.levels[usize::from(level) - 1].exits.push(ExitBranch { block, count });
         }
     }
 
@@ -137,7 +137,7 @@ impl Scev<'_> {
         let (mut unwrapped, mut predicates) = (Vec::new(), Vec::new());
         let [low, high] = [low, high].map(|side| {
             let exact = self.view(side, View::Exact(sign));
-            self.unwrap(&exact, level, &mut unwrapped)
+            self.open_wraps(&exact, level, &mut unwrapped)
         });
         let (low, high) = (low?, high?);
         let speed = self.require_positive(&(&low.steps[0] - &high.steps[0]), &mut predicates)?;

@@ -113,7 +113,7 @@ fn a_delay_line_needs_only_a_long_enough_lag() {
     let scratch = Scratch::new();
     scratch.write("k.c", "void f(float *x, int lag, int n) { for (int i = 0; i < n; i++) x[i] += x[i - lag] * 0.5f; }");
     assert!(scratch.modsched("emit k.c --as ir").exits(0).contains("distance 16.. if"));
-    assert!(scratch.modsched("verify k.c").exits(0).contains("passed"));
+    scratch.modsched("verify k.c").all_verified();
 }
 
 #[test]
@@ -121,8 +121,8 @@ fn the_ends_of_a_butterfly_are_told_apart_by_their_stride() {
     let source = "void f(float *x, int h, int n) { for (int i = 0; i < n; i += 2 * h) { float a = x[i], b = x[i + h]; x[i] = a + b; x[i + h] = a - b; } }";
     let scratch = Scratch::new();
     let rows = scratch.write("k.c", source).modsched("schedule k.c --format json --unroll off").rows();
-    assert!(rows[0]["rec_mii"].as_u64() <= Some(2), "{}", rows[0]);
-    assert!(scratch.modsched("verify k.c").exits(0).contains("passed"));
+    assert!(rows[0]["rec_mii"].as_u64().unwrap() <= 2, "{}", rows[0]);
+    scratch.modsched("verify k.c").all_verified();
 }
 
 #[test]
@@ -142,4 +142,11 @@ fn ten_thousand_nested_blocks_are_if_converted() {
     text += "out0:\n  %next = add i64 %i, 1\n  %more = icmp ne i64 %next, %n\n  br i1 %more, label %loop, label %end\nend:\n  ret void\n}\n";
     let run = Scratch::new().write("deep.ll", &text).modsched("emit deep.ll --as ir --after body");
     assert_eq!(run.exits(0).lines().filter(|line| line.starts_with("  n") && line.contains("= icmp")).count(), DEPTH);
+}
+
+#[test]
+fn poison_that_is_never_used_proves_nothing() {
+    for select in ["cmov", "branch"] {
+        crate::support::modsched(&format!("verify tests/fixtures/poison --select {select}")).all_verified();
+    }
 }

@@ -1,6 +1,6 @@
 //! Lowering, code generation and the simulator, from C kernels; and that `verify` notices code broken on purpose.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use modsched::codegen::{Code, Form, Pipeline, Place, Program, pipeline};
 use modsched::driver::verify::{Rounding, Verdict, verify};
@@ -80,17 +80,10 @@ impl Case {
     }
 }
 
-fn traps() -> Vec<PathBuf> {
-    let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/traps")).unwrap();
-    let mut paths: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.to_str().is_some_and(|name| name.ends_with(".c") && !name.ends_with(".main.c")));
-    paths.sort();
-    paths
-}
-
 #[test]
-fn the_traps_verify_across_the_machines() {
-    let (paths, machines): (_, Vec<&str>) = (traps(), Machine::built_in_names().collect());
+fn each_trap_verifies_on_one_of_the_machines() {
+    let (paths, machines): (_, Vec<&str>) =
+        (crate::native::c_files("tests/fixtures/traps"), Machine::built_in_names().collect());
     assert_eq!(paths.len(), 24);
     for (path, machine) in paths.iter().zip(machines.iter().cycle()) {
         let (_, verdict) = Case::read(path, machine).verify_after(|_| {}, |_| {});
@@ -156,13 +149,13 @@ fn a_loop_with_too_many_values_is_spilled_and_still_right() {
 fn throttled_loops_fit_whatever_the_scheduler() {
     let mut case = Case::read(Path::new("data/kernels/fft_radix4.c"), "r10000");
     case.options.registers = RegisterLimit::Each(8);
-    let relieved = case.lower().1.relieved(|_| 1, &case.machine).unwrap();
-    let mut unlimited = relieved.throttled(|_| 0).unwrap().problem;
+    let with_spills = case.lower().1.with_spills(|_| 1, &case.machine).unwrap();
+    let mut unlimited = with_spills.throttled(|_| 0).unwrap().problem;
     unlimited.limit_registers(None);
     for name in ["ims", "auto"] {
         let scheduler = modulo::scheduler_named(name).unwrap();
         let outcome = modulo::schedule(&unlimited, &*scheduler, &modulo::Options::default()).unwrap();
-        assert_eq!(check(&relieved.problem, &outcome.schedule.unwrap()), Ok(()), "{name}");
+        assert_eq!(check(&with_spills.problem, &outcome.schedule.unwrap()), Ok(()), "{name}");
     }
 }
 
@@ -237,7 +230,8 @@ fn a_register_overwritten_too_soon_is_noticed() {
 #[test]
 fn a_skipped_epilogue_stage_is_noticed() {
     let skip = |code: &mut Code| code.epilogues.iter_mut().for_each(|passes| _ = passes.pop());
-    Case::new(POLYNOMIAL, "cortex-a55").failure(|_| {}, skip);
+    let said = Case::new(POLYNOMIAL, "cortex-a55").failure(|_| {}, skip);
+    assert!(said.contains("but the formula gives"), "{said}");
 }
 
 #[test]
@@ -253,4 +247,34 @@ fn a_loop_that_no_input_reaches_is_not_passed() {
         if (key * key * 2654435761u == 1234567u) for (int i = 0; i < n; i++) a[i] = i; }";
     let (_, verdict) = Case::new(source, "vliw4").verify_after(|_| {}, |_| {});
     assert_eq!(verdict, Verdict::Unverified("no input met the conditions that lead to the loop".into()));
+}
+
+#[test]
+fn a_register_that_the_loop_does_not_have_is_noticed() {
+    let stray = |code: &mut Code| code.preloads[0].register.index = 500;
+    let said = Case::new(POLYNOMIAL, "vliw4").failure(|_| {}, stray);
+    assert!(said.contains("500, which was not set aside"), "{said}");
+}
+
+#[test]
+fn a_long_loop_that_spills_gets_no_schedule_but_its_schedulers_own() {
+    /// Finds schedules only where registers are no object.
+    struct Careless;
+    impl modulo::Scheduler for Careless {
+        fn run(&self, search: &mut modulo::Search) {
+            if search.instance.problem.ops.iter().all(|op| !op.name.starts_with("reload")) {
+                Auto.run(search);
+            }
+        }
+    }
+    let lines = |line: &str| (0..100).map(|k| line.replace('K', &k.to_string())).collect::<String>();
+    let (before, body, after) = (lines("unsigned sK = 0;"), lines("sK += x[i] ^ K;"), lines("y[K] = sK;"));
+    let source =
+        format!("void f(int *y, int *x, int n) {{ {before} for (int i = 0; i < n; i++) {{ {body} }} {after} }}");
+    let case = Case::new(&source, "zen3");
+    let fitted = |scheduler| {
+        pipeline(case.lower().1, &case.machine, scheduler, &modulo::Options { effort: 0.01, ..Default::default() })
+    };
+    assert!(fitted(&Auto as &dyn modulo::Scheduler).is_ok_and(|pipeline| pipeline.lowered.ops.len() > 256));
+    assert!(fitted(&Careless).is_err());
 }

@@ -7,6 +7,7 @@ mod c_frontend;
 mod clang;
 mod codegen;
 mod emitted_c;
+mod large_loops;
 mod layers;
 mod llvm_frontend;
 mod native;

@@ -18,7 +18,7 @@ const ROW_SUMS: &str = "void f(int n, int m, float (*restrict a)[512], const flo
 /// A C file, planned with some flags.
 struct Planned {
     row: Value,
-    text: String,
+
     scratch: Scratch,
     flags: String,
 }
@@ -28,8 +28,11 @@ impl Planned {
         let scratch = Scratch::new();
         let row =
             scratch.write("k.c", source).modsched(&format!("schedule k.c --format json {flags}")).rows().remove(0);
-        let text = scratch.modsched(&format!("schedule k.c {flags}")).exits(0).to_owned();
-        Planned { row, text, scratch, flags: flags.into() }
+        Planned { row, scratch, flags: flags.into() }
+    }
+
+    fn text(&self) -> String {
+        self.scratch.modsched(&format!("schedule k.c {}", self.flags)).exits(0).to_owned()
     }
 
     fn trap(name: &str, flags: &str) -> Planned {
@@ -42,19 +45,19 @@ impl Planned {
 
     #[track_caller]
     fn has(&self, field: &str, value: impl Into<Value>) -> &Self {
-        assert_eq!(self.row[field], value.into(), "{field} in\n{}", self.text);
+        assert_eq!(self.row[field], value.into(), "{field} in\n{}", self.text());
         self
     }
 
     #[track_caller]
     fn says(&self, words: &str) -> &Self {
-        assert!(self.text.contains(words), "no `{words}` in\n{}", self.text);
+        assert!(self.text().contains(words), "no `{words}` in\n{}", self.text());
         self
     }
 
     #[track_caller]
     fn verifies(&self) {
-        assert!(self.scratch.modsched(&format!("verify k.c {}", self.flags)).exits(0).contains("passed"));
+        self.scratch.modsched(&format!("verify k.c {}", self.flags)).all_verified();
     }
 
     fn cycles(&self) -> f64 {
@@ -203,4 +206,27 @@ fn a_condition_becomes_a_branch_below_its_flip_rate() {
     let hinted = with("__builtin_expect_with_probability(v > 9, 1, 0.01)", "");
     assert_eq!(hinted.form(), "branch");
     hinted.verifies();
+}
+
+#[test]
+fn a_pipeline_is_no_deeper_than_its_loop_is_long() {
+    let source = "void f(float *restrict y, const float *restrict x) {
+        for (int i = 0; i < 4; i++) y[i] = x[i] > 9 ? 0 : (x[i] * 3 + 1) * x[i] - 2; }";
+    for flags in ["--machine cortex-a55 --unroll off", "--machine hexagon --select branch"] {
+        let planned = Planned::new(source, flags);
+        assert!(planned.row["min_trip_count"].as_u64().unwrap() <= 4, "{}", planned.text());
+        planned.verifies();
+    }
+}
+
+#[test]
+fn a_profile_runs_a_function_that_is_named_like_one_of_the_library() {
+    let source = "int a[200], b[200];
+        double pow(double x, double y) {
+            if (y > 0) return pow(x, y - 1);
+            for (int i = 0; i < 200; i++) b[i] = a[i] > x ? a[i] / 7 * b[i] / 3 : 1;
+            return 0;
+        }
+        void drive(void) { pow(5, 1); }";
+    assert_eq!([Planned::new(source, "").form(), Planned::new(source, "--profile drive").form()], ["cmov", "branch"]);
 }

@@ -20,6 +20,13 @@ impl Run {
         &self.stdout
     }
 
+    /// Checks that `verify` passed every loop, and skipped none.
+    #[track_caller]
+    pub fn all_verified(&self) {
+        let said = self.exits(0);
+        assert!(said.contains(": passed: ") && said.ends_with(" 0 failed, 0 not verified, 0 skipped\n"), "{said}");
+    }
+
     /// The results that `--format json` printed.
     pub fn rows(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()

@@ -15,8 +15,7 @@ fn jammed_unrolled_and_branching_loops_verify() {
         "data/kernels/clip.c data/kernels/find_first.c --select branch --unroll 2 --machine skewed",
         "data/kernels/ddot.c --reassociate --fp-contract",
     ] {
-        let run = modsched(&format!("verify {arguments}"));
-        assert!(run.exits(0).ends_with(" passed, 0 failed, 0 not verified, 0 skipped\n"), "{}", run.stdout);
+        modsched(&format!("verify {arguments}")).all_verified();
     }
 }
 
@@ -49,4 +48,22 @@ fn somebody_elses_schedule_is_checked() {
             .modsched("verify pair.json --schedule mine.json");
         assert!(format!("{}{}", run.exits(code), run.stderr).contains(said), "{}{}", run.stdout, run.stderr);
     }
+}
+
+#[test]
+fn a_run_that_verifies_nothing_is_no_success() {
+    let hidden = "void f(int *a, unsigned key, int n) {
+        if (key * key * 2654435761u == 1234567u) for (int i = 0; i < n; i++) a[i] = i; }";
+    let scratch = Scratch::new();
+    scratch.write("hidden.c", hidden).write("pair.json", PROBLEM);
+    let run = scratch.modsched("verify hidden.c");
+    assert!(run.exits(1).contains("not verified") && run.stderr.contains("nothing could be verified"));
+    assert!(scratch.modsched("verify hidden.c pair.json").exits(0).contains("1 passed, 0 failed, 1 not verified"));
+}
+
+#[test]
+fn a_reassociated_sum_of_fused_products_may_round_differently() {
+    let source = "double f(const double *a, const double *b, int n) {
+        double s = 0; for (int i = 0; i < n; i++) s = __builtin_fma(a[i], b[i], s); return s; }";
+    Scratch::new().write("k.c", source).modsched("verify k.c --reassociate").all_verified();
 }

@@ -4,15 +4,17 @@
 //! lifetimes or the schedule, and so judges them all. Code that is not pipelined runs in the interpreter.
 
 mod execute;
-mod prepared;
 mod processor;
 mod registers;
+mod timings;
+
+use std::sync::OnceLock;
 
 use index_vec::IndexVec;
 use thiserror::Error;
 
-use self::prepared::Prepared;
 use self::processor::{Ending, Processor};
+use self::timings::Timings;
 use super::{Code, Pipeline, block_cycles};
 use crate::ir::interp::{Activation, Environment, Step, Trap};
 use crate::ir::{BlockId, Cfg, Datum, DomTree, Function, Module};
@@ -41,6 +43,8 @@ pub enum Fault {
     WrongUnits { op: String },
     #[error("the code uses {used} {file} registers, and the machine has {available}")]
     TooManyRegisters { file: String, used: u32, available: u32 },
+    #[error("the code names {register}, which was not set aside for it")]
+    NoSuchRegister { register: String },
     #[error("{passes} passes took {simulated} cycles, but the formula gives {formula}")]
     Formula { passes: u64, simulated: u64, formula: u64 },
 }
@@ -48,14 +52,11 @@ pub enum Fault {
 /// What one pipelined loop did during a [`Run`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LoopRun {
-    /// How often control reached the loop from outside it.
-    pub arrivals: u64,
     /// How often the pipeline was entered.
     pub entries: u64,
     /// The passes that it ran, over all entries.
     pub passes: u64,
-    /// The most passes in one entry.
-    pub longest: u64,
+
     /// How often a check failed.
     pub side_exits: u64,
     /// The cycles spent in it, set-up included.
@@ -79,6 +80,8 @@ pub struct Program<'a> {
     function: &'a Function,
     machine: &'a Machine,
     loops: Vec<(&'a Pipeline, Code)>,
+    /// Worked out in the first run, since the code may be changed until then.
+    timings: OnceLock<Result<Vec<Timings>, Fault>>,
     dominators: DomTree,
     plain_cycles: IndexVec<BlockId, u64>,
 }
@@ -96,6 +99,7 @@ impl<'a> Program<'a> {
             function,
             machine,
             loops: pipelines.into_iter().map(|pipeline| (pipeline, Code::new(pipeline, machine))).collect(),
+            timings: OnceLock::new(),
             dominators: DomTree::new(&Cfg::new(function)),
             plain_cycles: function.blocks.indices().map(|block| block_cycles(function, block, machine)).collect(),
         }
@@ -118,6 +122,7 @@ impl<'a> Program<'a> {
 
     /// The code of each pipeline, to try a change to it.
     pub fn code_mut(&mut self) -> impl Iterator<Item = &mut Code> {
+        self.timings.take();
         self.loops.iter_mut().map(|(_, code)| code)
     }
 
@@ -135,8 +140,9 @@ impl<'a> Program<'a> {
         fuel: u64,
         goes_on: &mut dyn FnMut(&Activation) -> bool,
     ) -> Result<Run, Fault> {
-        let prepare = |(pipeline, code): &'_ (&'a Pipeline, Code)| Prepared::new(pipeline, code, self.machine);
-        let prepared: Vec<Prepared> = self.loops.iter().map(prepare).collect::<Result<_, _>>()?;
+        let prepare = |(pipeline, code): &'_ (&'a Pipeline, Code)| Timings::new(pipeline, code, self.machine);
+        let timings =
+            self.timings.get_or_init(|| self.loops.iter().map(prepare).collect()).as_ref().map_err(Fault::clone)?;
         let mut activation = Activation::new(self.module, self.function, args, env);
         activation.fuel = fuel;
         let mut run = Run { result: None, cycles: 0, loops: vec![LoopRun::default(); self.loops.len()] };
@@ -154,8 +160,8 @@ impl<'a> Program<'a> {
             let (arrives, tally) = (!self.dominators.dominates(to, from), &mut run.loops[index]);
             if std::mem::take(&mut may_reenter[index]) || arrives {
                 let before = tally.cycles;
-                tally.arrivals += u64::from(arrives);
-                if let Some(exit) = self.enter(index, &prepared[index], &mut activation, env, tally)? {
+
+                if let Some(exit) = self.enter(index, &timings[index], &mut activation, env, tally)? {
                     (may_reenter[index], position) = (exit.reenter, exit.position);
                 }
                 run.cycles += tally.cycles - before;
@@ -173,7 +179,7 @@ impl<'a> Program<'a> {
     fn enter(
         &self,
         index: usize,
-        prepared: &Prepared,
+        timings: &Timings,
         activation: &mut Activation,
         env: &mut dyn Environment,
         tally: &mut LoopRun,
@@ -189,7 +195,7 @@ impl<'a> Program<'a> {
         {
             return Ok(None);
         }
-        let processor = Processor::new(pipeline, prepared, self.machine, &invariants, env, &mut activation.fuel);
+        let processor = Processor::new(pipeline, timings, self.machine, &invariants, env, &mut activation.fuel);
         let Ending { check, pass, saved, cycles } = processor.run(code, count)?;
         let (exit, formula) = match (check.map(|check| &lowered.ops[check].action), &lowered.finish) {
             (Some(Action::Check { exit, .. }), _) => {
@@ -204,7 +210,7 @@ impl<'a> Program<'a> {
         }
         tally.entries += 1;
         tally.passes += pass + 1;
-        tally.longest = tally.longest.max(pass + 1);
+
         tally.side_exits += u64::from(check.is_some());
         tally.cycles += cycles;
         for &(value, output) in &exit.bindings {

@@ -5,13 +5,13 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Fault;
 use super::execute::{SCRATCH, address, execute, rubbish};
-use super::prepared::Prepared;
 use super::registers::{Owner, Port, Registers};
+use super::timings::Timings;
 use crate::codegen::{Block, Code, Form, Instruction, Pipeline, Place};
 use crate::ir::Datum;
 use crate::ir::interp::{Environment, Trap};
 use crate::loops::body::InvariantId;
-use crate::lower::{Action, Input, Source};
+use crate::lower::{Action, Input};
 use crate::problem::OpId;
 use crate::resources::Machine;
 use crate::resources::machine::UnitId;
@@ -33,8 +33,16 @@ struct Flight {
     iteration: i64,
     values: SmallVec<[Datum; 3]>,
     target: Option<Port>,
+    advance: Option<Advance>,
     /// `None` until it has executed, and afterwards if its predicate turned it off.
     result: Option<Datum>,
+}
+
+/// What a post-increment adds to the register of one input, once that is read.
+#[derive(Clone, Copy)]
+struct Advance {
+    input: usize,
+    step: u128,
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +68,7 @@ struct Failed<'c> {
 
 pub(super) struct Processor<'a> {
     pipeline: &'a Pipeline,
-    prepared: &'a Prepared,
+    timings: &'a Timings,
     machine: &'a Machine,
     invariants: &'a IndexVec<InvariantId, Datum>,
     env: &'a mut dyn Environment,
@@ -86,7 +94,7 @@ pub(super) struct Processor<'a> {
 impl<'a> Processor<'a> {
     pub fn new(
         pipeline: &'a Pipeline,
-        prepared: &'a Prepared,
+        timings: &'a Timings,
         machine: &'a Machine,
         invariants: &'a IndexVec<InvariantId, Datum>,
         env: &'a mut dyn Environment,
@@ -94,7 +102,7 @@ impl<'a> Processor<'a> {
     ) -> Self {
         Self {
             pipeline,
-            prepared,
+            timings,
             machine,
             invariants,
             env,
@@ -102,7 +110,7 @@ impl<'a> Processor<'a> {
             registers: Registers::new(pipeline),
             flights: Vec::new(),
             idle_flights: Vec::new(),
-            due: vec![Due::default(); prepared.horizon],
+            due: vec![Due::default(); timings.horizon],
             now: 0,
             owed: 0,
             stores_done: 0,
@@ -147,10 +155,7 @@ impl<'a> Processor<'a> {
     fn finish(mut self, live_out: &[Place]) -> Result<Ending, Fault> {
         self.wait_until(self.all_done)?;
         let last = self.count.unwrap_or(1) - 1;
-        let read = |(input, place): (&Input, &Place)| match *place {
-            Place::Immediate(id) => Ok(self.invariants[id].clone()),
-            Place::Register(register) => self.read(self.registers.port(register), *input, None, last as i64),
-        };
+        let read = |(&input, &place)| self.value_at(place, input, None, last as i64);
         let saved = self.pipeline.lowered.live_out().iter().zip(live_out).map(read).collect::<Result<_, _>>()?;
         Ok(Ending { check: None, pass: last, saved, cycles: self.now })
     }
@@ -214,13 +219,13 @@ impl<'a> Processor<'a> {
     }
 
     fn due_in(&mut self, cycles: u32) -> &mut Due {
-        &mut self.due[(self.now as usize + cycles as usize) & (self.prepared.horizon - 1)]
+        &mut self.due[(self.now as usize + cycles as usize) & (self.timings.horizon - 1)]
     }
 
     /// The cycle until which an instruction holds up its bundle, for a write to its register that is under way.
     fn interlock(&self, instruction: &Instruction) -> u64 {
         let target =
-            instruction.result.filter(|_| self.prepared.times[instruction.op].interlocks && self.is_on(instruction));
+            instruction.result.filter(|_| self.timings.times[instruction.op].interlocks && self.is_on(instruction));
         target.map_or(0, |register| self.registers.cells[self.registers.port(register).cell].busy_until)
     }
 
@@ -232,17 +237,16 @@ impl<'a> Processor<'a> {
     }
 
     fn issue<'c>(&mut self, instruction: &'c Instruction, code: &Code) -> Result<Option<Failed<'c>>, Fault> {
-        let (id, prepared, pipeline) = (instruction.op, self.prepared, self.pipeline);
+        let (id, timings, pipeline) = (instruction.op, self.timings, self.pipeline);
         self.occupy(id, &code.units[id])?;
         if !self.is_on(instruction) {
             return Ok(None);
         }
         let (op, times, iteration) =
-            (&pipeline.lowered.ops[id], &prepared.times[id], self.pass - instruction.stage as i64);
+            (&pipeline.lowered.ops[id], &timings.times[id], self.pass - instruction.stage as i64);
         let target = instruction.result.map(|register| self.registers.port(register));
-        let fresh =
-            Flight { op: id, iteration, values: smallvec![Datum::default(); op.inputs.len()], target, result: None };
-        let flight = self.launch(fresh);
+        let (values, advance) = (smallvec![Datum::default(); op.inputs.len()], self.advance(instruction, iteration)?);
+        let flight = self.launch(Flight { op: id, iteration, values, target, advance, result: None });
         for (input, &place) in instruction.inputs.iter().enumerate() {
             match place {
                 Place::Immediate(id) => self.flights[flight].values[input] = self.invariants[id].clone(),
@@ -264,6 +268,21 @@ impl<'a> Processor<'a> {
             None => self.stores_done = self.stores_done.max(done),
         }
         Ok(None)
+    }
+
+    fn advance(&self, instruction: &Instruction, iteration: i64) -> Result<Option<Advance>, Fault> {
+        let op = &self.pipeline.lowered.ops[instruction.op];
+        let Some(step) = op.step_input() else { return Ok(None) };
+        let value = self.value_at(instruction.inputs[step], op.inputs[step], Some(instruction.op), iteration)?;
+        Ok(Some(Advance { input: step - 1, step: value.bits() }))
+    }
+
+    /// Reads an input at once. `reader` is as for [`Self::read`].
+    fn value_at(&self, place: Place, input: Input, reader: Option<OpId>, iteration: i64) -> Result<Datum, Fault> {
+        match place {
+            Place::Immediate(id) => Ok(self.invariants[id].clone()),
+            Place::Register(register) => self.read(self.registers.port(register), input, reader, iteration),
+        }
     }
 
     fn occupy(&mut self, op: OpId, units: &[(u32, UnitId)]) -> Result<(), Fault> {
@@ -316,13 +335,8 @@ impl<'a> Processor<'a> {
         let op = &self.pipeline.lowered.ops[id];
         if let Event::Read { input, port, .. } = event {
             let value = self.read(port, op.inputs[input], Some(id), iteration)?;
-            if let (
-                Source::Pointer(_),
-                Some(&Input { source: Source::Immediate(step) | Source::Invariant(step), .. }),
-            ) = (op.inputs[input].source, op.inputs.get(input + 1))
-            {
-                self.registers.cells[port.cell].datum =
-                    Datum::Scalar(value.bits().wrapping_add(self.invariants[step].bits()));
+            if let Some(Advance { step, .. }) = self.flights[flight].advance.filter(|advance| advance.input == input) {
+                self.registers.cells[port.cell].datum = Datum::Scalar(value.bits().wrapping_add(step));
             }
             self.flights[flight].values[input] = value;
             return Ok(());

@@ -52,7 +52,12 @@ impl Audit {
     pub fn arithmetic(&mut self, function: &Function, block: BlockId, activation: &Activation, rounding: Rounding) {
         for (value, inst) in function.non_phis(block).iter().map(|value| (value, &function[*value])) {
             let movable = rounding == Rounding::Reassociated || inst.flags.contains(Flags::REASSOCIATE);
-            if movable && matches!(inst.opcode(), Some(Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FMulAdd)) {
+            if movable
+                && matches!(
+                    inst.opcode(),
+                    Some(Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FMulAdd | Opcode::Fma)
+                )
+            {
                 let mut lanes = inst.args.iter().chain([value]).flat_map(|&value| activation.get(value).lanes());
                 let is_exact = |number: f64| number.abs() < LARGEST && (number * GRAIN).fract() == 0.0;
                 self.broken |= !lanes.all(|&bits| is_exact(inst.ty.decode_float(bits)));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::recipe::Site;
+use super::recipe::InputSite;
 use crate::ir::interp::Trap;
 use crate::ir::{GlobalId, Layout};
 
@@ -61,7 +61,7 @@ pub(super) enum Origin {
 
 #[derive(Clone)]
 pub(super) struct Object {
-    pub site: Site,
+    pub site: InputSite,
     pub origin: Origin,
     /// The offsets that may be accessed.
     pub extent: Range<i64>,
@@ -89,7 +89,7 @@ impl Objects {
     }
 
     /// Adds an object of a known size, or else one that grows, and returns its index.
-    pub fn add(&mut self, site: Site, origin: Origin, size: Option<u64>) -> Result<usize, Trap> {
+    pub fn add(&mut self, site: InputSite, origin: Origin, size: Option<u64>) -> Result<usize, Trap> {
         if self.all.len() == self.capacity || size.is_some_and(|size| size > self.reach() as u64) {
             return Err(Trap::Exhausted);
         }

@@ -74,7 +74,7 @@ pub enum Rounding {
 /// The same loop always gets the same inputs.
 pub fn verify(original: &Function, program: &Program, rounding: Rounding) -> Verdict {
     match program.pipelines().next() {
-        Some(first) => search::search(&trial::Trial::new(original, first.lowered.header, program, rounding)),
+        Some(first) => search::search(&trial::Comparison::new(original, first.lowered.header, program, rounding)),
         None => Verdict::Unverified("no loop is pipelined".into()),
     }
 }

@@ -11,9 +11,9 @@ pub(super) const MOST_FUEL: u64 = 600_000;
 
 /// Identifies an argument, a place in memory or a call's result by the path to it, whatever its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Site(u64);
+pub(super) struct InputSite(u64);
 
-impl Site {
+impl InputSite {
     pub const ARGUMENTS: Self = Self(1);
     pub const GLOBALS: Self = Self(2);
     pub const LOCALS: Self = Self(3);
@@ -57,13 +57,13 @@ impl Data {
 
 /// A value that steers control, set on purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Choice {
+pub(super) enum Chosen {
     /// The recipe's size, times this.
     Size(i64),
     /// This number. For a pointer, 0 is null.
     Fixed(i64),
     /// For a pointer: this many bytes from the pointer at another site.
-    Near(Site, i64),
+    Near(InputSite, i64),
 }
 
 /// What the numbers that are read outside the loop are, unless they are chosen.
@@ -78,18 +78,18 @@ pub(super) enum Surroundings {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Recipe {
+pub(super) struct InputRecipe {
     pub seed: u64,
     /// What counts and lengths are.
     pub size: i64,
     pub surroundings: Surroundings,
     pub data: Data,
-    pub chosen: BTreeMap<Site, Choice>,
+    pub chosen: BTreeMap<InputSite, Chosen>,
     /// The instructions after which the run is given up.
     pub fuel: u64,
 }
 
-impl Recipe {
+impl InputRecipe {
     pub fn plain(size: i64) -> Self {
         Self {
             seed: 0,
@@ -103,11 +103,11 @@ impl Recipe {
 
     /// The bits of a number that is read outside the loop, where it may steer control.
     /// `index` is as for [`Self::datum`], if it is in memory.
-    pub fn control(&self, site: Site, index: Option<i64>, ty: Type) -> u128 {
+    pub fn control(&self, site: InputSite, index: Option<i64>, ty: Type) -> u128 {
         let mut random = Rng::with_seed(site.0 ^ self.seed);
         let whole = match self.chosen.get(&site) {
-            Some(&Choice::Fixed(value)) => value,
-            Some(&Choice::Size(factor)) => self.size * factor,
+            Some(&Chosen::Fixed(value)) => value,
+            Some(&Chosen::Size(factor)) => self.size * factor,
             _ if ty.is_float() || index.is_some() && self.surroundings == Surroundings::LikeData => {
                 return self.datum(site, index.unwrap_or(1), ty);
             }
@@ -118,7 +118,7 @@ impl Recipe {
     }
 
     /// The bits of a number that the loop reads, `index` elements into its object.
-    pub fn datum(&self, site: Site, index: i64, ty: Type) -> u128 {
+    pub fn datum(&self, site: InputSite, index: i64, ty: Type) -> u128 {
         let mut random = Rng::with_seed(site.0 ^ self.seed);
         let whole = match self.data {
             Data::Small => random.i64(0..8),

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::recipe::{Choice, Data, MOST_FUEL, Recipe, Site, Surroundings};
+use super::recipe::{Chosen, Data, InputRecipe, InputSite, MOST_FUEL, Surroundings};
 use super::shrink::shrink;
-use super::trial::{Compared, Reference, Trial};
+use super::trial::{Compared, Comparison, Reference};
 use super::{Counterexample, Coverage, Verdict};
 use crate::codegen::Pipeline;
 use crate::ir::Opcode;
@@ -16,10 +16,16 @@ const LARGE_SIZES: [i64; 3] = [64, 101, 257];
 /// The most recipes that are tried on the way to the pipeline, and the most instructions that they may run.
 const CLIMB_STEPS: u32 = 3_000;
 const CLIMB_WORK: u64 = 4_000_000;
+/// Once the pipeline has been entered, the climb ends by this step.
+const STEPS_ONCE_ENTERED: u32 = 50;
+/// One step in so many gets all the fuel, in case the way to the loop is long.
+const FULL_FUEL_PERIOD: u32 = 64;
 /// The fewest instructions that a recipe gets.
 const LEAST_FUEL: u64 = 12_000;
 /// The instructions after which any other phase of the search ends.
 const PHASE_WORK: u64 = 1_500_000;
+/// How many idle cycles the simulator runs in the time of one instruction.
+const CYCLES_PER_INSTRUCTION: u64 = 16;
 /// How many of the first and of the last values read are tried as what sets the trip count, and how many are swept.
 const KNOB_TRIES: usize = 12;
 const MAX_KNOBS: usize = 2;
@@ -41,7 +47,7 @@ struct Progress {
 
 /// What a recipe did, as far as choosing the next one goes.
 struct Tried {
-    recipe: Recipe,
+    recipe: InputRecipe,
     progress: Progress,
     /// The longest run of the loop, if the input was valid.
     longest: Option<u64>,
@@ -50,21 +56,21 @@ struct Tried {
     /// In the order in which they were read.
     controls: Vec<Control>,
     /// The objects that the loop touches and that may overlap, with the size of its accesses.
-    buffers: Vec<(Site, u64)>,
+    buffers: Vec<(InputSite, u64)>,
 }
 
 /// A value that was read on the way to the loop.
 #[derive(Clone, Copy)]
 struct Control {
-    site: Site,
+    site: InputSite,
     is_pointer: bool,
     /// What it was, if it is an integer.
     number: Option<i64>,
 }
 
-struct Failure(Recipe, Counterexample);
+struct Failure(InputRecipe, Counterexample);
 
-pub(super) fn search(trial: &Trial) -> Verdict {
+pub(super) fn search(trial: &Comparison) -> Verdict {
     let mut search = Search::new(trial);
     match search.explore() {
         Err(failure) => Verdict::Failed(shrink(trial, failure.0, failure.1)),
@@ -74,7 +80,7 @@ pub(super) fn search(trial: &Trial) -> Verdict {
 }
 
 struct Search<'a> {
-    trial: &'a Trial<'a>,
+    trial: &'a Comparison<'a>,
     random: Rng,
     /// Trip counts up to this cover every way through the prologue, the kernel's copies and the epilogues.
     small: i64,
@@ -89,7 +95,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(trial: &'a Trial<'a>) -> Self {
+    fn new(trial: &'a Comparison<'a>) -> Self {
         let depth = |pipeline: &Pipeline| {
             (pipeline.shape.stages + u64::from(pipeline.allocation.kernel_unroll) + 1)
                 * u64::from(pipeline.lowered.unroll)
@@ -139,40 +145,41 @@ impl<'a> Search<'a> {
     }
 
     /// Tries each size, with each kind of data in turn.
-    fn sweep(&mut self, base: &Recipe) -> Result<(), Box<Failure>> {
+    fn sweep(&mut self, base: &InputRecipe) -> Result<(), Box<Failure>> {
         let limit = self.work + PHASE_WORK;
         for size in (0..=self.small).chain(LARGE_SIZES) {
             if self.work > limit {
                 break;
             }
             let data = Data::ALL[size as usize % Data::ALL.len()];
-            let recipe = Recipe {
+            let recipe = InputRecipe {
                 size,
                 seed: base.seed + size as u64 * u64::from(base.surroundings == Surroundings::Uniform),
                 data,
                 ..base.clone()
             };
             if !self.attempt(recipe.clone())?.progress.entered && data != base.data {
-                self.attempt(Recipe { data: base.data, ..recipe })?;
+                self.attempt(InputRecipe { data: base.data, ..recipe })?;
             }
         }
         Ok(())
     }
 
     /// Recipes in which the size is only one value that changes the trip count, all others being as in `base`.
-    fn knobs(&mut self, base: &Tried) -> Result<Vec<Recipe>, Box<Failure>> {
+    fn knobs(&mut self, base: &Tried) -> Result<Vec<InputRecipe>, Box<Failure>> {
         let mut pinned = base.recipe.clone();
         pinned
             .chosen
-            .extend(base.controls.iter().filter_map(|control| Some((control.site, Choice::Fixed(control.number?)))));
+            .extend(base.controls.iter().filter_map(|control| Some((control.site, Chosen::Fixed(control.number?)))));
         let (mut found, limit) = (Vec::new(), self.work + PHASE_WORK);
         let (early, late) = base.controls.split_at(base.controls.len().min(KNOB_TRIES));
         for control in early.iter().chain(late.iter().rev().take(KNOB_TRIES)) {
             let Some(number) = control.number.filter(|_| found.len() < MAX_KNOBS && self.work < limit) else {
                 continue;
             };
-            let mut recipe = Recipe { size: number.saturating_add(self.small).clamp(0, 1 << 20), ..pinned.clone() };
-            recipe.chosen.insert(control.site, Choice::Size(1));
+            let mut recipe =
+                InputRecipe { size: number.saturating_add(self.small).clamp(0, 1 << 20), ..pinned.clone() };
+            recipe.chosen.insert(control.site, Chosen::Size(1));
             if self.attempt(recipe.clone())?.longest.is_some_and(|longest| Some(longest) > base.longest) {
                 found.push(recipe);
             }
@@ -182,15 +189,18 @@ impl<'a> Search<'a> {
 
     /// Changes one thing at a time, keeping what gets no further from running the pipeline at length.
     fn climb(&mut self) -> Result<Tried, Box<Failure>> {
-        let mut best = self.attempt(Recipe::plain(self.small))?;
+        let mut best = self.attempt(InputRecipe::plain(self.small))?;
         for step in 0..CLIMB_STEPS {
             let Progress { entered, trips, .. } = best.progress;
-            if entered && (trips >= self.small as u64 - 2 || step >= CLIMB_STEPS / 60)
+            if entered && (trips >= self.small as u64 - 2 || step >= STEPS_ONCE_ENTERED)
                 || self.work > if entered { PHASE_WORK } else { CLIMB_WORK }
             {
                 break;
             }
-            let recipe = Recipe { fuel: if step % 64 == 0 { MOST_FUEL } else { best.fuel }, ..self.mutation(&best) };
+            let recipe = InputRecipe {
+                fuel: if step % FULL_FUEL_PERIOD == 0 { MOST_FUEL } else { best.fuel },
+                ..self.mutation(&best)
+            };
             let next = self.attempt(recipe)?;
 
             if next.progress > best.progress || next.progress == best.progress && !entered && self.random.bool() {
@@ -200,7 +210,7 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
-    fn mutation(&mut self, from: &Tried) -> Recipe {
+    fn mutation(&mut self, from: &Tried) -> InputRecipe {
         let (mut recipe, random) = (from.recipe.clone(), &mut self.random);
         match random.u32(..16) {
             0 => recipe.data = Data::ALL[random.usize(..Data::ALL.len())],
@@ -210,11 +220,11 @@ impl<'a> Search<'a> {
                 let surroundings =
                     [Surroundings::Uniform, Surroundings::Mixed, Surroundings::LikeData][random.usize(..3)];
                 let (seed, data) = (random.u64(..1 << 32), Data::ALL[random.usize(..Data::ALL.len())]);
-                recipe = Recipe {
+                recipe = InputRecipe {
                     seed,
                     surroundings,
                     data,
-                    ..Recipe::plain(random.i64(1..=self.small * 4) >> random.u32(..3))
+                    ..InputRecipe::plain(random.i64(1..=self.small * 4) >> random.u32(..3))
                 };
             }
             _ => (0..random.u32(1..=2)).for_each(|_| self.choose(&mut recipe, &from.controls)),
@@ -223,30 +233,30 @@ impl<'a> Search<'a> {
     }
 
     /// Sets one value, most often one that was read late or else early.
-    fn choose(&mut self, recipe: &mut Recipe, controls: &[Control]) {
+    fn choose(&mut self, recipe: &mut InputRecipe, controls: &[Control]) {
         let random = &mut self.random;
         let window = [4, 16, usize::MAX][random.usize(..3)].min(controls.len());
         let among = if random.u32(..4) == 0 { &controls[..window] } else { &controls[controls.len() - window..] };
         let Some(&Control { site, is_pointer, .. }) = random.choice(among) else { return };
         let choice = match random.u32(..8) {
             _ if is_pointer && recipe.chosen.remove(&site).is_some() => return,
-            _ if is_pointer => Choice::Fixed(0),
-            0 | 1 => Choice::Fixed(random.i64(0..=1)),
-            2 => Choice::Fixed(random.i64(-2..=9)),
-            3 => Choice::Size([1, 1, 2, 4, 16, -1][random.usize(..6)]),
-            4 => Choice::Fixed(1 << random.u32(1..10)),
-            _ => Choice::Fixed(
+            _ if is_pointer => Chosen::Fixed(0),
+            0 | 1 => Chosen::Fixed(random.i64(0..=1)),
+            2 => Chosen::Fixed(random.i64(-2..=9)),
+            3 => Chosen::Size([1, 1, 2, 4, 16, -1][random.usize(..6)]),
+            4 => Chosen::Fixed(1 << random.u32(1..10)),
+            _ => Chosen::Fixed(
                 self.constants[random.usize(..self.constants.len())].wrapping_add([0, 0, 1, -1][random.usize(..4)]),
             ),
         };
         recipe.chosen.insert(site, choice);
     }
 
-    fn variation(&mut self, base: &Tried, index: u64) -> Recipe {
+    fn variation(&mut self, base: &Tried, index: u64) -> InputRecipe {
         let random = &mut self.random;
         let data = if random.u32(..4) == 0 { base.recipe.data } else { Data::ALL[random.usize(..Data::ALL.len())] };
         let size = if index.is_multiple_of(2) { base.recipe.size } else { random.i64(1..=self.small * 2) };
-        let mut recipe = Recipe { size, data, ..base.recipe.clone() };
+        let mut recipe = InputRecipe { size, data, ..base.recipe.clone() };
         if index % 4 == 1 || recipe.surroundings == Surroundings::Uniform {
             recipe.seed = random.u64(..1 << 32);
         }
@@ -259,7 +269,7 @@ impl<'a> Search<'a> {
                 (base.buffers[random.usize(..later)], base.buffers[later]);
             let reach = if random.bool() { 3 } else { size + 1 };
             let bytes = random.i64(-reach..=reach) * first_size.max(second_size) as i64;
-            recipe.chosen.insert(second, Choice::Near(first, bytes));
+            recipe.chosen.insert(second, Chosen::Near(first, bytes));
         } else if index % 4 != 1 {
             self.choose(&mut recipe, &base.controls);
         }
@@ -267,7 +277,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs one recipe, and the simulator too if it is valid.
-    fn attempt(&mut self, recipe: Recipe) -> Result<Tried, Box<Failure>> {
+    fn attempt(&mut self, recipe: InputRecipe) -> Result<Tried, Box<Failure>> {
         let reference = self.trial.reference(&recipe);
         if let Err(why) = &reference.end {
             *self.invalid.entry((reference.nearest == 0, why.clone())).or_default() += 1;
@@ -302,6 +312,8 @@ impl<'a> Search<'a> {
         // A comparison runs the code twice more.
         self.work += (reference.work + self.trial.program.function().values.len() as u64 / 8)
             * if run.is_some() { 3 } else { 1 };
+        // The simulator takes a step for each cycle, which counts where latencies are long.
+        self.work += run.map_or(0, |run| run.cycles / CYCLES_PER_INSTRUCTION);
         let (controls, buffers) = (controls(&reference), buffers(&reference));
         let needed = if run.is_some() { reference.work } else { reference.work_before };
         let fuel = (needed * 2 + LEAST_FUEL).min(MOST_FUEL);
@@ -343,7 +355,7 @@ fn controls(reference: &Reference) -> Vec<Control> {
         .collect()
 }
 
-fn buffers(reference: &Reference) -> Vec<(Site, u64)> {
+fn buffers(reference: &Reference) -> Vec<(InputSite, u64)> {
     let objects = reference.world.objects.all.iter();
     let free = objects.filter(|object| object.grows && object.may_overlap && object.loop_access > 0);
     free.map(|object| (object.site, object.loop_access)).collect()

@@ -9,10 +9,10 @@ use index_vec::{IndexVec, index_vec};
 
 use super::audit::Audit;
 use super::describe::Names;
-use super::recipe::Recipe;
+use super::recipe::InputRecipe;
 use super::world::World;
 use super::{Counterexample, Rounding};
-use crate::codegen::{Fault, LoopRun, Program};
+use crate::codegen::{Fault, LoopRun, Pipeline, Program};
 use crate::ir::interp::{Activation, Step, Trap};
 use crate::ir::{BlockId, Datum, Flow, Function, Type, ValueId};
 
@@ -22,10 +22,13 @@ const ENOUGH: u64 = 6_000;
 /// The instructions that the original gets to reach its end, beyond a multiple of those of the first run.
 const TO_THE_END: u64 = 40_000;
 
+/// The simulator may run the pipelines' whole code, and this much more, for each instruction of the original.
+const SPARE_INSTRUCTIONS: u64 = 64;
+
 const POISON: &str = "an overflow or a shift that the source leaves undefined";
 
 /// A loop, and the code that is to stand for it.
-pub(super) struct Trial<'a> {
+pub(super) struct Comparison<'a> {
     original: &'a Function,
     pub program: &'a Program<'a>,
     header: BlockId,
@@ -71,7 +74,7 @@ pub(super) enum End {
     Stopped(Vec<(ValueId, Datum)>),
 }
 
-impl<'a> Trial<'a> {
+impl<'a> Comparison<'a> {
     pub fn new(original: &'a Function, header: BlockId, program: &'a Program<'a>, rounding: Rounding) -> Self {
         let Flow { cfg, loops, .. } = Flow::new(program.function());
         let blocks = program.function().blocks.len();
@@ -91,7 +94,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Runs the plain loops to the function's end or, if it goes wrong after leaving the loop, as far as it is valid.
-    pub fn reference<'r>(&self, recipe: &'r Recipe) -> Reference<'r>
+    pub fn reference<'r>(&self, recipe: &'r InputRecipe) -> Reference<'r>
     where
         'a: 'r,
     {
@@ -99,7 +102,7 @@ impl<'a> Trial<'a> {
         if whole.end.is_err() && whole.stops > 0 { self.run_plain(recipe, Some(whole.stops), None) } else { whole }
     }
 
-    fn run_plain<'r>(&self, recipe: &'r Recipe, stop: Option<u64>, audit: Option<Audit>) -> Reference<'r>
+    fn run_plain<'r>(&self, recipe: &'r InputRecipe, stop: Option<u64>, audit: Option<Audit>) -> Reference<'r>
     where
         'a: 'r,
     {
@@ -214,8 +217,10 @@ impl<'a> Trial<'a> {
             stopped.is_none()
         };
         // Spills, expansions and a pipeline that is refilled in every iteration all take more instructions.
-        let size: u64 = self.program.pipelines().map(|pipeline| pipeline.cost.instructions).sum();
-        let fuel = (reference.work + 1).saturating_mul(size + 64);
+        // Kernel-only code also goes round once for each stage.
+        let run_length = |it: &Pipeline| it.cost.instructions + (it.lowered.ops.len() as u64 + 1) * it.shape.stages;
+        let size: u64 = self.program.pipelines().map(run_length).sum();
+        let fuel = (reference.work + 1).saturating_mul(size + SPARE_INSTRUCTIONS);
         let run = self
             .program
             .run_while(&reference.args, &mut replay, fuel, &mut goes_on)

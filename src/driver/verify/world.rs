@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::audit::Audit;
 use super::memory::{Bytes, Objects, Origin};
-use super::recipe::{Choice, Recipe, Site};
+use super::recipe::{Chosen, InputRecipe, InputSite};
 use crate::ir::interp::{Environment, Trap};
 use crate::ir::{Access, Datum, Function, GlobalId, Module, Type};
 
@@ -24,7 +24,7 @@ pub(super) struct Call {
 
 /// A value that was made up.
 pub(super) struct Invention {
-    pub site: Site,
+    pub site: InputSite,
     pub ty: Type,
     pub datum: Datum,
     /// Where it is, if it is in memory.
@@ -36,13 +36,13 @@ pub(super) struct Invention {
 /// The world of the original, which makes up whatever is read before it is written.
 pub(super) struct World<'a> {
     module: &'a Module,
-    pub recipe: &'a Recipe,
+    pub recipe: &'a InputRecipe,
     pub objects: Objects,
     /// Memory as it was at the start, as far as that has been read.
     initial: Bytes,
     pub bytes: Bytes,
     globals: FxHashMap<GlobalId, u64>,
-    pointers: FxHashMap<Site, usize>,
+    pointers: FxHashMap<InputSite, usize>,
     locals: Vec<u64>,
     pub calls: Vec<Call>,
     pub inventions: Vec<Invention>,
@@ -52,11 +52,11 @@ pub(super) struct World<'a> {
     pub overlaps: bool,
     pub audit: Option<Audit>,
     /// The values that an earlier run made up, which this one is to find again.
-    inherited: FxHashMap<(Site, Type), Datum>,
+    inherited: FxHashMap<(InputSite, Type), Datum>,
 }
 
 impl<'a> World<'a> {
-    pub fn new(module: &'a Module, recipe: &'a Recipe, audit: Option<Audit>) -> Self {
+    pub fn new(module: &'a Module, recipe: &'a InputRecipe, audit: Option<Audit>) -> Self {
         Self {
             module,
             recipe,
@@ -85,7 +85,7 @@ impl<'a> World<'a> {
     pub fn arguments(&mut self, function: &Function) -> Result<Vec<Datum>, Trap> {
         let mut args = Vec::new();
         for (index, param) in function.params.iter().enumerate() {
-            let (site, ty) = (Site::ARGUMENTS.child(index as u64), function[param.value].ty);
+            let (site, ty) = (InputSite::ARGUMENTS.child(index as u64), function[param.value].ty);
             if ty.is_ptr() && (param.noalias || param.dereferenceable > 0) {
                 let object = self.objects.add(site, Origin::Argument(index), None)?;
                 self.objects.all[object].may_overlap = false;
@@ -105,7 +105,7 @@ impl<'a> World<'a> {
         Replay { world: self, objects, bytes: self.initial.clone(), locals: 0, calls: 0 }
     }
 
-    fn invent(&mut self, site: Site, ty: Type, origin: Origin, place: Option<(u64, i64)>) -> Result<Datum, Trap> {
+    fn invent(&mut self, site: InputSite, ty: Type, origin: Origin, place: Option<(u64, i64)>) -> Result<Datum, Trap> {
         let is_control = !self.in_loop && !ty.is_vector();
         let index = place.map(|(_, offset)| offset * i64::from(ty.lanes) / ty.bytes().max(1) as i64);
         let datum = match ty.is_ptr() && !ty.is_vector() {
@@ -121,10 +121,10 @@ impl<'a> World<'a> {
         Ok(datum)
     }
 
-    fn pointer(&mut self, site: Site, origin: Origin) -> Result<u64, Trap> {
+    fn pointer(&mut self, site: InputSite, origin: Origin) -> Result<u64, Trap> {
         match self.recipe.chosen.get(&site) {
-            Some(Choice::Fixed(0)) => return Ok(0),
-            Some(&Choice::Near(other, bytes)) if let Some(&object) = self.pointers.get(&other) => {
+            Some(Chosen::Fixed(0)) => return Ok(0),
+            Some(&Chosen::Near(other, bytes)) if let Some(&object) = self.pointers.get(&other) => {
                 self.overlaps = true;
                 return Ok(self.objects.address(object).wrapping_add_signed(bytes));
             }
@@ -213,7 +213,7 @@ impl Environment for World<'_> {
     }
 
     fn allocate(&mut self, bytes: u64) -> Result<u64, Trap> {
-        let object = self.objects.add(Site::LOCALS.child(self.locals.len() as u64), Origin::Local, Some(bytes))?;
+        let object = self.objects.add(InputSite::LOCALS.child(self.locals.len() as u64), Origin::Local, Some(bytes))?;
         self.locals.push(self.objects.address(object));
         Ok(self.objects.address(object))
     }
@@ -223,7 +223,7 @@ impl Environment for World<'_> {
         while let Some(id) = wanted.pop() {
             if !self.globals.contains_key(&id) {
                 let added = self.objects.add(
-                    Site::GLOBALS.child(id.raw().into()),
+                    InputSite::GLOBALS.child(id.raw().into()),
                     Origin::Global(id),
                     self.module.globals[id].size,
                 );
@@ -235,7 +235,7 @@ impl Environment for World<'_> {
     }
 
     fn call_unknown(&mut self, name: &str, args: &[Datum], ty: Type) -> Result<Datum, Trap> {
-        let site = Site::CALLS.child(self.calls.len() as u64);
+        let site = InputSite::CALLS.child(self.calls.len() as u64);
         let result = if ty.bits() == 0 { Datum::default() } else { self.invent(site, ty, Origin::Reached, None)? };
         self.calls.push(Call { name: name.into(), args: args.to_vec(), result: result.clone() });
         Ok(result)

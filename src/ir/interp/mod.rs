@@ -8,10 +8,12 @@ use smallvec::SmallVec;
 
 pub use memory::Memory;
 
-use super::{Access, BlockId, Callee, Datum, Function, GlobalId, Inst, Module, Op, Opcode, Terminator, Type, ValueId};
+use super::{
+    Access, BlockId, Callee, Datum, Function, FunctionId, GlobalId, Inst, Module, Op, Opcode, Terminator, Type, ValueId,
+};
 
 /// How deep calls may nest.
-const MAX_CALL_DEPTH: u32 = 64;
+pub(crate) const MAX_CALL_DEPTH: u32 = 64;
 
 /// How many instructions a call may run, unless its caller sets [`Activation::fuel`].
 const DEFAULT_FUEL: u64 = 1 << 30;
@@ -54,6 +56,11 @@ pub trait Environment {
 
     /// The address of a global.
     fn global_address(&mut self, global: GlobalId) -> u64;
+
+    /// May run a function of the module in the interpreter's place, so as to watch it.
+    fn call_defined(&mut self, _: FunctionId, _args: &[Datum]) -> Option<Result<Datum, Trap>> {
+        None
+    }
 
     /// Runs a function that neither the module nor the interpreter's small C library defines.
     fn call_unknown(&mut self, name: &str, _args: &[Datum], _result: Type) -> Result<Datum, Trap> {
@@ -229,6 +236,7 @@ impl<'a> Activation<'a> {
             Callee::Opaque(_) | Callee::Marker(_) | Callee::Effect(_) => {
                 env.call_unknown(&callee.to_string(), args, ty)
             }
+            Callee::Defined(id) if let Some(result) = env.call_defined(*id, args) => result,
             Callee::Defined(_) if self.depth == MAX_CALL_DEPTH => Err(Trap::Exhausted),
             Callee::Defined(id) => {
                 let mut inner = Activation::new(self.module, &self.module.functions[*id], args, env);

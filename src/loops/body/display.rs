@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use itertools::Itertools;
+
 use super::{Address, Binding, Body, InvariantId, InvariantKind, Node, NodeKind, Operand, Resume};
 
 impl Body {
@@ -38,13 +40,13 @@ impl Body {
             Binding::Linear { start, step } => format!("{value} = {{{},+,{}}}", self.fixed(start), self.fixed(step)),
         });
         let verb = if resume.reenter { "detour" } else { "resume" };
-        format!("{verb} at {}:{} with ({})", resume.block, resume.position, list(bindings))
+        format!("{verb} at {}:{} with ({})", resume.block, resume.position, bindings.format(", "))
     }
 
     fn op(&self, node: &Node) -> String {
         let action = match &node.kind {
             NodeKind::Pure(opcode, args) => {
-                format!("{opcode} {} {}", node.ty, list(args.iter().map(|&arg| self.operand(arg))))
+                format!("{opcode} {} {}", node.ty, args.iter().map(|&arg| self.operand(arg)).format(", "))
             }
             NodeKind::Load(address) => format!("load {} {}", node.ty, self.address(*address)),
             NodeKind::Store(address, value) => format!("store {}, {}", self.address(*address), self.operand(*value)),
@@ -57,12 +59,11 @@ impl Body {
                 )
             }
         };
-        node.predicate.iter().fold(action, |action, &predicate| format!("{action} if {}", self.operand(predicate)))
+        match node.predicate {
+            Some(predicate) => format!("{action} if {}", self.operand(predicate)),
+            None => action,
+        }
     }
-}
-
-fn list(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
 }
 
 impl Display for Body {
@@ -72,21 +73,18 @@ impl Display for Body {
             let ty = invariant.ty;
             match &invariant.kind {
                 InvariantKind::Pure(opcode, args) => {
-                    writeln!(f, "  {id} = {opcode} {ty} {}", list(args.iter().map(|&arg| self.fixed(arg))))?
+                    writeln!(f, "  {id} = {opcode} {ty} {}", args.iter().map(|&arg| self.fixed(arg)).format(", "))?
                 }
                 InvariantKind::Load { address, when } => {
                     writeln!(f, "  {id} = load {ty} [{}] if {}", self.fixed(*address), self.fixed(*when))?
                 }
-                InvariantKind::Const(datum) => {
-                    let lane = |&bits: &u128| {
-                        if ty.is_float() { format!("{:?}", ty.decode_float(bits)) } else { ty.signed(bits).to_string() }
-                    };
-                    writeln!(f, "  {id} = {ty} {}", list(datum.lanes().iter().map(lane)))?;
-                }
+                InvariantKind::Const(datum) => writeln!(f, "  {id} = {ty} {}", datum.display(ty))?,
                 InvariantKind::Value(_) => {}
             }
         }
-        self.guard.iter().try_for_each(|&guard| writeln!(f, "  guard {}", self.fixed(guard)))?;
+        if let Some(guard) = self.guard {
+            writeln!(f, "  guard {}", self.fixed(guard))?;
+        }
         let passes = self
             .count
             .as_ref()
@@ -104,6 +102,9 @@ impl Display for Body {
         for dependence in &self.dependences {
             writeln!(f, "  order {} -> {}, distance {}", dependence.from, dependence.to, dependence.distance)?;
         }
-        self.count.iter().try_for_each(|count| writeln!(f, "then {}", self.resume(&count.finish)))
+        if let Some(count) = &self.count {
+            writeln!(f, "then {}", self.resume(&count.finish))?;
+        }
+        Ok(())
     }
 }

@@ -1,7 +1,8 @@
 //! The values that a body computes before its first pass.
 
 use index_vec::IndexVec;
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::InvariantId;
 use crate::ir::{Datum, Opcode, Type, ValueId};
@@ -40,6 +41,61 @@ impl Invariant {
             InvariantKind::Const(Datum::Scalar(bits)) if !self.ty.is_float() => Some(self.ty.signed(bits)),
             _ => None,
         }
+    }
+}
+
+impl InvariantKind {
+    /// The invariants that it is computed from.
+    pub fn reads(&self) -> SmallVec<[InvariantId; 3]> {
+        match self {
+            Self::Const(_) | Self::Value(_) => SmallVec::new(),
+            Self::Pure(_, args) => args.clone(),
+            Self::Load { address, when } => smallvec![*address, *when],
+        }
+    }
+
+    /// The same, to be renamed.
+    pub(crate) fn reads_mut(&mut self) -> SmallVec<[&mut InvariantId; 3]> {
+        match self {
+            Self::Const(_) | Self::Value(_) => SmallVec::new(),
+            Self::Pure(_, args) => args.iter_mut().collect(),
+            Self::Load { address, when } => smallvec![address, when],
+        }
+    }
+}
+
+/// Invariants, each stored once.
+#[derive(Clone, Default)]
+pub(crate) struct Invariants {
+    pub table: IndexVec<InvariantId, Invariant>,
+    known: FxHashMap<Invariant, InvariantId>,
+}
+
+impl Invariants {
+    pub fn new(table: IndexVec<InvariantId, Invariant>) -> Self {
+        let known = table.iter_enumerated().map(|(id, invariant)| (invariant.clone(), id)).collect();
+        Self { table, known }
+    }
+
+    pub fn int(&mut self, ty: Type, value: i128) -> InvariantId {
+        self.intern(InvariantKind::Const(Datum::int(ty, value)), ty)
+    }
+
+    /// `opcode` applied to `args`, folded if they are constants.
+    pub fn pure(&mut self, opcode: Opcode, ty: Type, args: SmallVec<[InvariantId; 3]>) -> InvariantId {
+        let constant = |&arg: &InvariantId| match &self.table[arg].kind {
+            InvariantKind::Const(datum) => Some(datum.clone()),
+            _ => None,
+        };
+        let kind = match args.iter().map(constant).collect::<Option<SmallVec<[Datum; 3]>>>() {
+            Some(data) => InvariantKind::Const(opcode.evaluate(ty, self.table[args[0]].ty, &data)),
+            None => InvariantKind::Pure(opcode, args),
+        };
+        self.intern(kind, ty)
+    }
+
+    pub fn intern(&mut self, kind: InvariantKind, ty: Type) -> InvariantId {
+        *self.known.entry(Invariant { kind, ty }).or_insert_with_key(|invariant| self.table.push(invariant.clone()))
     }
 }
 

@@ -10,6 +10,7 @@
 
 mod display;
 mod invariant;
+mod order;
 mod prune;
 mod recall;
 
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use index_vec::{IndexVec, define_index_type};
 use smallvec::SmallVec;
 
+pub(crate) use invariant::Invariants;
 pub use invariant::{Invariant, InvariantKind, evaluate};
 
 use crate::ir::{BlockId, Flags, Opcode, Type, ValueId};
@@ -67,7 +69,7 @@ pub struct Body {
     pub carried: IndexVec<CarriedId, Carried>,
     /// The addresses that advance by a fixed step in each pass.
     pub streams: IndexVec<StreamId, Stream>,
-    /// The order that loads and stores must keep among themselves.
+    /// The order that loads and stores must keep among themselves, ascending. What follows from two may be left out.
     pub dependences: Vec<Dependence>,
 }
 

@@ -3,8 +3,7 @@
 use index_vec::{Idx, IndexVec, index_vec};
 
 use super::{
-    Address, Binding, Body, CarriedId, Dependence, InvariantId, InvariantKind, Node, NodeId, NodeKind, Operand, Resume,
-    StreamId,
+    Address, Binding, Body, CarriedId, Dependence, InvariantId, Node, NodeId, NodeKind, Operand, Resume, StreamId,
 };
 
 /// Something that looks at, or renames, each reference.
@@ -54,11 +53,7 @@ pub(super) trait Visitor {
     /// Visits what one entity refers to.
     fn inside(&mut self, body: &mut Body, entity: Entity) {
         match entity {
-            Entity::Invariant(id) => match &mut body.invariants[id].kind {
-                InvariantKind::Pure(_, args) => args.iter_mut().for_each(|id| self.invariant(id)),
-                InvariantKind::Load { address, when } => [address, when].into_iter().for_each(|id| self.invariant(id)),
-                InvariantKind::Const(_) | InvariantKind::Value(_) => {}
-            },
+            Entity::Invariant(id) => body.invariants[id].kind.reads_mut().into_iter().for_each(|id| self.invariant(id)),
             Entity::Node(id) => self.op(&mut body.ops[id]),
             Entity::Carried(id) => {
                 self.invariant(&mut body.carried[id].initial);

@@ -3,20 +3,20 @@
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::flatten::Flattener;
-use super::paths::StopId;
-use super::reuse::Fate;
+use super::if_convert::Converter;
+use super::paths::PathBlockId;
+use super::reuse::Treatment;
 use crate::ir::{Type, ValueId};
-use crate::loops::Survey;
 use crate::loops::body::{
     Address, CarriedId, Dependence, InvariantId, InvariantKind, NodeId, NodeKind, Operand, Stream, StreamId,
 };
-use crate::loops::memory::{SiteId, is_always_readable};
+use crate::loops::memory::SiteId;
+use crate::loops::prepared::is_always_readable;
+use crate::loops::{Skip, Survey};
+use crate::problem::limits::{MAX_DISTANCE, MAX_EDGES};
 use crate::scev::{Expander, Interval, Poly};
 
-/// A dependence over more passes than this binds no schedule, and is stated as if it had this distance.
-const MAX_DISTANCE: i128 = 1024;
-
+#[derive(Default)]
 pub struct Accesses {
     /// For each site, what it read or wrote in each iteration so far.
     values: FxHashMap<(SiteId, u32), Operand>,
@@ -31,26 +31,19 @@ pub struct Accesses {
 
 impl Accesses {
     pub fn new(survey: &Survey) -> Accesses {
-        let (values, queues, streams, stream_ids) = Default::default();
-        Accesses {
-            values,
-            nodes: survey.dependences.sites.iter().map(|_| Vec::new()).collect(),
-            queues,
-            streams,
-            stream_ids,
-        }
+        Accesses { nodes: survey.dependences.sites.iter().map(|_| Vec::new()).collect(), ..Accesses::default() }
     }
 }
 
-impl Flattener<'_, '_> {
+impl Converter<'_, '_> {
     pub fn load(&mut self, load: ValueId, predicate: Option<Operand>) -> Operand {
         let id = self.reuse.site_of[&load];
-        let value = match self.reuse.uses[id].fate {
-            Fate::Hoisted => Operand::Invariant(self.preload(id, 0)),
-            Fate::Forwarded(source, distance) if distance <= self.copy => {
+        let value = match self.reuse.uses[id].treatment {
+            Treatment::Hoisted => Operand::Invariant(self.preload(id, 0)),
+            Treatment::Forwarded(source, distance) if distance <= self.copy => {
                 self.accesses.values[&(source, self.copy - distance)]
             }
-            Fate::Forwarded(_, distance) => Operand::Carried(self.queue(id, distance)),
+            Treatment::Forwarded(_, distance) => Operand::Carried(self.queue(id, distance)),
             _ => self.issue_load(id, predicate.filter(|_| !self.reuse.uses[id].is_certain)),
         };
         self.accesses.values.insert((id, self.copy), value);
@@ -90,7 +83,7 @@ impl Flattener<'_, '_> {
         let pointer = self.survey.prepared.module.layout.pointer();
         let address = self.entry.at_entry(&self.survey.scev, &mut self.graph, &start, &linear.steps[0], pointer);
         let when = self.entry.reaches(&mut self.graph, iteration);
-        self.graph.invariant(InvariantKind::Load { address, when }, site.ty)
+        self.graph.invariants.intern(InvariantKind::Load { address, when }, site.ty)
     }
 
     /// The carried value that holds what a forwarded load reads in the iteration being walked.
@@ -107,7 +100,7 @@ impl Flattener<'_, '_> {
         let (id, args) = (self.reuse.site_of[&store], &self.survey.prepared.function[store].args);
         let value = self.operand(args[1]);
         self.accesses.values.insert((id, self.copy), value);
-        if self.reuse.uses[id].fate == Fate::Kept {
+        if self.reuse.uses[id].treatment == Treatment::Kept {
             let address = self.stream_address(id).unwrap_or_else(|| Address::Computed(self.operand(args[0])));
             let node = self.graph.push(NodeKind::Store(address, value), Type::VOID, predicate, false);
             self.record(id, node);
@@ -115,7 +108,7 @@ impl Flattener<'_, '_> {
     }
 
     /// Adds the one store that does for those at the end of each way into `join`.
-    pub fn store_sunk(&mut self, join: StopId, predicate: Option<Operand>) {
+    pub fn store_sunk(&mut self, join: PathBlockId, predicate: Option<Operand>) {
         let Some(ids) = self.reuse.sunk.get(&join) else { return };
         let function = &self.survey.prepared.function;
         let stores: Vec<ValueId> = ids.iter().map(|&id| self.survey.dependences.sites[id].value).collect();
@@ -132,7 +125,10 @@ impl Flattener<'_, '_> {
     /// The address of a regular site in the iteration being walked, unless the function already has it as an invariant.
     fn stream_address(&mut self, id: SiteId) -> Option<Address> {
         let (prepared, scev, site) = (self.survey.prepared, &self.survey.scev, &self.survey.dependences.sites[id]);
-        let linear = site.exact().filter(|_| !self.survey.is_invariant(prepared.function[site.value].args[0]))?;
+        // A load that has lost its predicate may have poison for its own address where only another way touches its cell.
+        let is_widened = self.reuse.uses[id].is_certain && !self.paths[self.paths.id_of(site.block)].is_certain;
+        let linear =
+            site.exact().filter(|_| is_widened || !self.survey.is_invariant(prepared.function[site.value].args[0]))?;
         let (layout, step) = (prepared.module.layout, &linear.steps[0]);
         let start = (&linear.start + &step.scaled(self.copy.into())?).reduced(layout.pointer_bits);
         let stride = step.scaled(self.unroll.into())?.reduced(layout.pointer_bits);
@@ -150,9 +146,9 @@ impl Flattener<'_, '_> {
     }
 
     /// Feeds the queues of forwarded loads, and returns the streams and the dependences of the whole pass.
-    pub fn close_accesses(&mut self) -> (IndexVec<StreamId, Stream>, Vec<Dependence>) {
+    pub fn close_accesses(&mut self) -> Result<(IndexVec<StreamId, Stream>, Vec<Dependence>), Skip> {
         for (id, queue) in &self.accesses.queues {
-            let Fate::Forwarded(source, distance) = self.reuse.uses[*id].fate else { continue };
+            let Treatment::Forwarded(source, distance) = self.reuse.uses[*id].treatment else { continue };
             for (&slot, ahead) in queue.iter().zip(self.unroll..) {
                 let queued = queue.get(ahead as usize).map(|&later| Operand::Carried(later));
                 self.graph.carried[slot].next =
@@ -162,30 +158,31 @@ impl Flattener<'_, '_> {
         let mut dependences = Vec::new();
         for pair in &self.survey.dependences.pairs {
             let Some(distances) = &pair.distances else { continue };
-            let [firsts, seconds] =
-                [pair.first, pair.second].map(|id| self.accesses.nodes[id].iter().copied().zip(0..));
-            for (a, b) in firsts.flat_map(|a| seconds.clone().map(move |b| (a, b))) {
-                let link = |(from, to, range)| dependence(from, to, range, pair.within_iteration, self.unroll.into());
-                dependences.extend([(a, b, distances[0]), (b, a, -distances[0])].into_iter().filter_map(link));
+            let [firsts, seconds] = [pair.first, pair.second].map(|id| &self.accesses.nodes[id]);
+            link(firsts, seconds, distances[0], pair.within_iteration, &mut dependences);
+            link(seconds, firsts, -distances[0], pair.within_iteration, &mut dependences);
+            if dependences.len() > MAX_EDGES {
+                return Err(Skip::TooManyDependences(MAX_EDGES));
             }
         }
         dependences.sort_unstable();
         dependences.dedup_by_key(|dependence| (dependence.from, dependence.to));
-        (std::mem::take(&mut self.accesses.streams), dependences)
+        Ok((std::mem::take(&mut self.accesses.streams), dependences))
     }
 }
 
-/// The dependence between two ops, each with its iteration within the pass, that meet `range` iterations apart.
-fn dependence(
-    from: (NodeId, i128),
-    to: (NodeId, i128),
-    range: Interval,
-    within_iteration: bool,
-    unroll: i128,
-) -> Option<Dependence> {
-    let apart = to.1 - from.1;
-    let nearest = range.lo.max(i128::from(!(within_iteration && from.0 < to.0)));
-    let passes = -(apart - nearest).div_euclid(unroll);
-    let meets = from.0 != to.0 && apart + passes * unroll <= range.hi;
-    meets.then(|| Dependence { from: from.0, to: to.0, distance: passes.min(MAX_DISTANCE) as u32 })
+/// Adds the dependences between the ops of two sites, one for each iteration of a pass, that meet `range` iterations apart.
+fn link(froms: &[NodeId], tos: &[NodeId], range: Interval, within_iteration: bool, dependences: &mut Vec<Dependence>) {
+    let (unroll, Some((first_from, first_to))) = (tos.len(), froms.first().zip(tos.first())) else { return };
+    let nearest = range.lo.max(i128::from(!(within_iteration && first_from < first_to)));
+    // Meetings further apart than a pass after the nearest are between the same ops again.
+    let meetings = (range.hi - nearest + 1).clamp(0, unroll as i128) as usize;
+    let (passes, copies) =
+        ((nearest / unroll as i128).min(MAX_DISTANCE.into()) as u32, (nearest % unroll as i128) as usize);
+    for (copy, &from) in froms.iter().enumerate() {
+        for later in copy + copies..copy + copies + meetings {
+            let (to, distance) = (tos[later % unroll], (passes + (later / unroll) as u32).min(MAX_DISTANCE));
+            dependences.extend((from != to).then_some(Dependence { from, to, distance }));
+        }
+    }
 }

@@ -1,14 +1,19 @@
 //! What is worked out on entry to the fast path: its guard, its pass count, and where recurrences stand.
 
+use std::cell::LazyCell;
+
 use super::Recipe;
 use super::graph::Graph;
 use crate::ir::{IntPredicate, Opcode, Type, ValueId};
 use crate::loops::body::InvariantId;
+use crate::loops::certain::{last_certain_block, never_poison};
 use crate::loops::survey::least;
-use crate::loops::{Skip, Survey};
-use crate::scev::{Emit, Expander, Poly, Scev, Sign, View, gcd};
+use crate::loops::{Prepared, Skip, Survey};
+use crate::scev::{Emit, Expander, Poly, Scev, Sign, View};
 
 const WORD: Type = Type::I64;
+/// In 64 bits, a counter with no longer a step takes decades to come round.
+const SHORT_STEP: i128 = 16;
 
 pub struct Entry {
     pub guard: Option<InvariantId>,
@@ -60,7 +65,7 @@ impl Entry {
         let scev = &survey.scev;
         let iterations = self.at_entry(scev, graph, &total, &(-1).into(), WORD);
         let (factor, passes) = (graph.int(WORD, unroll), graph.divide(iterations, unroll));
-        let is_whole = unroll == 1 || !self.reenters() && gcd(total.content(), total.constant()) % unroll == 0;
+        let is_whole = unroll == 1 || !self.reenters() && total.divisor() % unroll == 0;
         let goes_on = match &trips {
             Some(trips) if *trips == total && is_whole => graph.int(Type::BOOL, 0),
             Some(trips) => {
@@ -108,20 +113,27 @@ impl Entry {
 
 /// Reads the number of finished iterations off a counter that cannot come round to its start again.
 fn iterations_done(survey: &mut Survey, graph: &mut Graph) -> Option<InvariantId> {
-    let (function, scev) = (&survey.prepared.function, &mut survey.scev);
+    let (Prepared { function, flow, .. }, scev) = (survey.prepared, &mut survey.scev);
+    let at_start =
+        LazyCell::new(|| never_poison(function, flow, survey.id, last_certain_block(function, flow, survey.id)));
+    let at_end = LazyCell::new(|| never_poison(function, flow, survey.id, survey.latch));
     let counter = |&phi: &ValueId| {
         let ty = Some(function[phi].ty).filter(|&ty| Scev::models(ty))?;
         let residue = scev.view(phi, View::Residue);
         let step = scev.affine(&residue, 1)?.step.reduced(ty.bits()).as_constant().filter(|&step| step != 0)?;
-        // In 64 bits, a short step takes decades to come round.
-        let is_short = ty.bits() == 64 && step.abs() <= 16;
+
+        let is_short = ty.bits() == 64 && step.abs() <= SHORT_STEP;
         let is_bounded =
             scev.max_trip_count(1).is_some_and(|trips| i128::from(trips - 1) * step.abs() < 1 << ty.bits());
         let is_steady = [Sign::Signed, Sign::Unsigned].into_iter().any(|sign| {
             let exact = scev.view(phi, View::Exact(sign));
             scev.affine(&exact, 1).is_some_and(|exact| exact.step.as_constant() == Some(step))
         });
-        (is_short || is_bounded || is_steady).then_some((phi, step))
+        let is_defined = || {
+            at_start.contains(&phi)
+                || function[phi].incoming_from(survey.latch).is_some_and(|next| at_end.contains(&next))
+        };
+        (is_short || is_bounded || is_steady && is_defined()).then_some((phi, step))
     };
     let counters = function.phis(survey.prepared.flow.loops[survey.id].header).iter().filter_map(counter);
     let (phi, step) = counters.min_by_key(|&(_, step)| step.abs())?;

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::{Datum, Flags, Function, Opcode, Type, ValueId};
-use crate::loops::body::{Carried, CarriedId, Invariant, InvariantId, InvariantKind, Node, NodeId, NodeKind, Operand};
-use crate::loops::choice::opposite;
+use crate::loops::body::{Carried, CarriedId, InvariantId, InvariantKind, Invariants, Node, NodeId, NodeKind, Operand};
+
 use crate::loops::reduction::identity;
 use crate::scev::Emit;
 
@@ -14,10 +14,10 @@ type Operands = SmallVec<[Operand; 3]>;
 
 pub struct Graph<'a> {
     function: &'a Function,
-    pub invariants: IndexVec<InvariantId, Invariant>,
+    pub invariants: Invariants,
     pub ops: IndexVec<NodeId, Node>,
     pub carried: IndexVec<CarriedId, Carried>,
-    invariant_ids: FxHashMap<Invariant, InvariantId>,
+
     node_ids: FxHashMap<(Opcode, Type, Flags, Operands), NodeId>,
     /// The instruction that new ops take their line, name and flags from.
     pub origin: Option<ValueId>,
@@ -27,16 +27,12 @@ pub struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(function: &'a Function) -> Graph<'a> {
-        let (invariants, ops, carried, invariant_ids, node_ids) = Default::default();
-        Graph { function, invariants, ops, carried, invariant_ids, node_ids, origin: None, folds_floats: false }
-    }
-
-    pub fn invariant(&mut self, kind: InvariantKind, ty: Type) -> InvariantId {
-        *self.invariant_ids.entry(Invariant { kind, ty }).or_insert_with_key(|it| self.invariants.push(it.clone()))
+        let (invariants, ops, carried, node_ids) = Default::default();
+        Graph { function, invariants, ops, carried, node_ids, origin: None, folds_floats: false }
     }
 
     pub fn constant(&mut self, datum: Datum, ty: Type) -> InvariantId {
-        self.invariant(InvariantKind::Const(datum), ty)
+        self.invariants.intern(InvariantKind::Const(datum), ty)
     }
 
     /// A carried value whose `next` is still to be set.
@@ -63,7 +59,7 @@ impl<'a> Graph<'a> {
         let fixed = |arg: &Operand| if let Operand::Invariant(id) = *arg { Some(id) } else { None };
         let may_hoist = !opcode.may_trap() || matches!(opcode, Opcode::UDiv | Opcode::URem);
         if let Some(args) = args.iter().map(fixed).collect::<Option<SmallVec<[_; 3]>>>().filter(|_| may_hoist) {
-            return Operand::Invariant(self.hoisted(opcode, ty, args));
+            return Operand::Invariant(self.invariants.pure(opcode, ty, args));
         }
         let key = (opcode, ty, self.flags(), Operands::from_slice(args));
         let known = self.node_ids.get(&key).copied();
@@ -72,18 +68,9 @@ impl<'a> Graph<'a> {
         Operand::Node(node)
     }
 
-    fn hoisted(&mut self, opcode: Opcode, ty: Type, args: SmallVec<[InvariantId; 3]>) -> InvariantId {
-        let data: Option<SmallVec<[Datum; 3]>> =
-            args.iter().map(|&arg| self.datum(Operand::Invariant(arg)).cloned()).collect();
-        match data {
-            Some(data) => self.constant(opcode.evaluate(ty, self.invariants[args[0]].ty, &data), ty),
-            None => self.invariant(InvariantKind::Pure(opcode, args), ty),
-        }
-    }
-
     pub fn datum(&self, operand: Operand) -> Option<&Datum> {
         let Operand::Invariant(id) = operand else { return None };
-        if let InvariantKind::Const(datum) = &self.invariants[id].kind { Some(datum) } else { None }
+        if let InvariantKind::Const(datum) = &self.invariants.table[id].kind { Some(datum) } else { None }
     }
 
     fn definition(&self, operand: Operand) -> Option<(Opcode, Operands)> {
@@ -124,7 +111,7 @@ impl<'a> Graph<'a> {
         if value {
             return condition;
         }
-        match self.definition(condition).and_then(|(opcode, args)| Some((opposite(opcode)?, args))) {
+        match self.definition(condition).and_then(|(opcode, args)| Some((opcode.opposite()?, args))) {
             Some((opcode, args)) => self.pure(opcode, Type::BOOL, &args),
             None => {
                 let one = Operand::Invariant(self.int(Type::BOOL, 1));
@@ -144,7 +131,8 @@ impl Emit for Graph<'_> {
 
     fn value(&mut self, value: ValueId) -> InvariantId {
         let constant = self.function.as_constant(value).cloned();
-        self.invariant(constant.map_or(InvariantKind::Value(value), InvariantKind::Const), self.function[value].ty)
+        self.invariants
+            .intern(constant.map_or(InvariantKind::Value(value), InvariantKind::Const), self.function[value].ty)
     }
 
     fn int(&mut self, ty: Type, value: i128) -> InvariantId {

@@ -2,13 +2,16 @@
 
 mod accesses;
 mod entry;
-mod flatten;
 mod graph;
+mod if_convert;
 mod paths;
 mod resume;
 mod reuse;
 
-use super::{Body, Prediction, Skip, Survey};
+use super::{Body, Prediction, Skip, Splitting, Survey};
+
+/// The most IR instructions in one pass. Most of those that form addresses become no op.
+pub(super) const MAX_INSTRUCTIONS: usize = 600_000;
 
 /// The choices that go into one [`Body`].
 #[derive(Clone, Debug, PartialEq)]
@@ -23,17 +26,6 @@ pub struct Recipe {
     pub splitting: Splitting,
 }
 
-/// Which reductions may be reordered, so that a pass adds to each accumulator only once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Splitting {
-    /// None.
-    Off,
-    /// Those on integers, and those on floating point that the input allows to be reassociated.
-    Allowed,
-    /// All, although that changes how floating point rounds.
-    All,
-}
-
 impl Default for Recipe {
     fn default() -> Recipe {
         Recipe { predictions: Vec::new(), unroll: 1, reuse_distance: 8, splitting: Splitting::Off }
@@ -43,15 +35,19 @@ impl Default for Recipe {
 impl Survey<'_> {
     /// Builds the fast path that `recipe` describes.
     pub fn body(&mut self, recipe: &Recipe) -> Result<Body, Skip> {
+        if self.size().saturating_mul(recipe.unroll as usize) > MAX_INSTRUCTIONS {
+            return Err(Skip::TooLarge(MAX_INSTRUCTIONS));
+        }
         let paths = paths::Paths::new(self, &recipe.predictions);
         let reuse = reuse::Reuse::new(self, &paths, recipe.reuse_distance);
         let mut graph = graph::Graph::new(&self.prepared.function);
         let entry = entry::Entry::new(self, &mut graph, recipe)?;
-        let mut body = flatten::flatten(self, &paths, &reuse, entry, graph, recipe);
+        let mut body = if_convert::if_convert(self, &paths, &reuse, entry, graph, recipe)?;
         body.prune();
         if recipe.reuse_distance > 0 && body.recall_results() {
             body.prune();
         }
+        body.drop_implied_dependences();
         Ok(body)
     }
 }

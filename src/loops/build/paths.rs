@@ -9,38 +9,38 @@ use crate::loops::{Prediction, Survey};
 
 define_index_type! {
     /// A block of the loop, by its place in program order.
-    pub struct StopId = u32;
+    pub struct PathBlockId = u32;
 }
 
 /// A condition that the fast path takes to have one value.
 #[derive(Clone, Copy, Debug)]
-pub struct Bet {
+pub struct Assumption {
     pub condition: ValueId,
     pub expected: bool,
-    /// How often it fails, for a bet after which the loop goes on.
+    /// How often it fails, for an assumption after which the loop goes on.
     pub failure_rate: Option<f64>,
 }
 
 /// Where the fast path goes from a block.
 #[derive(Clone, Copy, Debug)]
-pub enum Turn {
+pub enum Successors {
     /// To the next iteration.
-    Round,
-    To(StopId),
+    NextIteration,
+    To(PathBlockId),
     /// To the first if the condition holds, or else to the second.
-    Fork(ValueId, [StopId; 2]),
+    Fork(ValueId, [PathBlockId; 2]),
 }
 
 /// A block as the fast path sees it.
 #[derive(Clone, Debug)]
-pub struct Stop {
+pub struct PathBlock {
     pub block: BlockId,
-    pub turn: Turn,
+    pub successors: Successors,
     /// The check that stands for its branch.
-    pub bet: Option<Bet>,
-    pub predecessors: SmallVec<[StopId; 2]>,
-    pub dominator: StopId,
-    pub post_dominator: StopId,
+    pub assumption: Option<Assumption>,
+    pub predecessors: SmallVec<[PathBlockId; 2]>,
+    pub dominator: PathBlockId,
+    pub post_dominator: PathBlockId,
     /// Whether every pass that gets this far runs it.
     pub is_certain: bool,
     /// The share of iterations that run it.
@@ -49,53 +49,55 @@ pub struct Stop {
 
 #[derive(Debug)]
 pub struct Paths {
-    stops: IndexVec<StopId, Stop>,
-    stop_of: FxHashMap<BlockId, StopId>,
+    blocks: IndexVec<PathBlockId, PathBlock>,
+    id_of: FxHashMap<BlockId, PathBlockId>,
     /// The conditions in branch form.
-    bets: FxHashMap<ValueId, Bet>,
+    assumptions: FxHashMap<ValueId, Assumption>,
     /// Whether there is a check of any kind.
     pub any_check: bool,
 }
 
 impl Paths {
-    pub const HEADER: StopId = StopId::from_raw_unchecked(0);
+    pub const HEADER: PathBlockId = PathBlockId::from_raw_unchecked(0);
 
     pub fn new(survey: &Survey, predictions: &[Prediction]) -> Paths {
-        let bets = predictions.iter().flat_map(|prediction| {
+        let assumptions = predictions.iter().flat_map(|prediction| {
             survey.choices()[prediction.choice].conditions.iter().map(|&(condition, opposite)| {
                 let failure_rate = Some(prediction.failure_rate);
-                (condition, Bet { condition, expected: prediction.value != opposite, failure_rate })
+                (condition, Assumption { condition, expected: prediction.value != opposite, failure_rate })
             })
         });
-        let stop_of = survey.blocks().iter().copied().zip((0..).map(StopId::new)).collect();
+        let id_of = survey.blocks().iter().copied().zip((0..).map(PathBlockId::new)).collect();
         let any_check = survey.exits.any_checked || !predictions.is_empty();
-        let mut paths = Paths { stops: IndexVec::new(), stop_of, bets: bets.collect(), any_check };
-        paths.stops = survey.blocks().iter().map(|&block| paths.stop_at(survey, block)).collect();
+        let mut paths = Paths { blocks: IndexVec::new(), id_of, assumptions: assumptions.collect(), any_check };
+        paths.blocks = survey.blocks().iter().map(|&block| paths.follow(survey, block)).collect();
         paths.connect(survey);
         paths
     }
 
-    fn stop_at(&self, survey: &Survey, block: BlockId) -> Stop {
-        let to = |target: BlockId| if block == survey.latch { Turn::Round } else { Turn::To(self.stop_of[&target]) };
-        let (turn, bet) = match survey.prepared.function[block].terminator {
+    fn follow(&self, survey: &Survey, block: BlockId) -> PathBlock {
+        let to = |target: BlockId| {
+            if block == survey.latch { Successors::NextIteration } else { Successors::To(self.id_of[&target]) }
+        };
+        let (successors, assumption) = match survey.prepared.function[block].terminator {
             Terminator::Branch { condition, targets, .. } => {
                 let side = |value: bool| to(targets[usize::from(!value)]);
-                let exit = targets.iter().position(|&target| !survey.holds(target));
-                let leaves = exit.map(|index| Bet { condition, expected: index == 1, failure_rate: None });
-                match (survey.settled.get(&block), leaves.or(self.bets.get(&condition).copied())) {
+                let exit = targets.iter().position(|&target| !survey.contains(target));
+                let leaves = exit.map(|index| Assumption { condition, expected: index == 1, failure_rate: None });
+                match (survey.settled.get(&block), leaves.or(self.assumptions.get(&condition).copied())) {
                     (Some(&value), _) => (side(value), None),
-                    (None, Some(bet)) => (side(bet.expected), Some(bet)),
+                    (None, Some(assumption)) => (side(assumption.expected), Some(assumption)),
                     _ if targets[0] == targets[1] => (side(true), None),
-                    _ => (Turn::Fork(condition, targets.map(|target| self.stop_of[&target])), None),
+                    _ => (Successors::Fork(condition, targets.map(|target| self.id_of[&target])), None),
                 }
             }
             ref jump => (to(jump.successors()[0]), None),
         };
-        let (dominator, post_dominator) = (Self::HEADER, self.stop_of[&survey.latch]);
-        Stop {
+        let (dominator, post_dominator) = (Self::HEADER, self.id_of[&survey.latch]);
+        PathBlock {
             block,
-            turn,
-            bet,
+            successors,
+            assumption,
             predecessors: SmallVec::new(),
             dominator,
             post_dominator,
@@ -106,36 +108,38 @@ impl Paths {
 
     /// Finds predecessors, frequencies and both kinds of dominator. Program order is a topological order.
     fn connect(&mut self, survey: &Survey) {
-        (self.stops[Self::HEADER].is_certain, self.stops[Self::HEADER].frequency) = (true, 1.0);
-        for id in self.stops.indices() {
+        (self.blocks[Self::HEADER].is_certain, self.blocks[Self::HEADER].frequency) = (true, 1.0);
+        for id in self.blocks.indices() {
             if !self.is_reached(id) {
                 continue;
             }
-            let turn = self.stops[id].turn;
-            let first = match survey.prepared.function[self.stops[id].block].terminator {
-                _ if !matches!(turn, Turn::Fork(..)) => 1.0,
+            let successors = self.blocks[id].successors;
+            let first = match survey.prepared.function[self.blocks[id].block].terminator {
+                _ if !matches!(successors, Successors::Fork(..)) => 1.0,
                 Terminator::Branch { odds: Odds::Probability(probability), .. } => probability.into(),
                 _ => 0.5,
             };
-            for (&to, share) in turn.targets().iter().zip([first, 1.0 - first]) {
-                let known = self.is_reached(to).then(|| self.meet(id, self.stops[to].dominator, |stop| stop.dominator));
-                self.stops[to].dominator = known.unwrap_or(id);
-                self.stops[to].frequency += share * self.stops[id].frequency;
-                self.stops[to].predecessors.push(id);
+            for (&to, share) in successors.targets().iter().zip([first, 1.0 - first]) {
+                let known =
+                    self.is_reached(to).then(|| self.meet(id, self.blocks[to].dominator, |here| here.dominator));
+                self.blocks[to].dominator = known.unwrap_or(id);
+                self.blocks[to].frequency += share * self.blocks[id].frequency;
+                self.blocks[to].predecessors.push(id);
             }
         }
-        for id in self.stops.indices().rev() {
-            let targets = self.stops[id].turn.targets().iter().copied();
-            let joined = targets.reduce(|a, b| self.meet(a, b, |stop| stop.post_dominator));
-            self.stops[id].post_dominator = joined.unwrap_or(id);
+        for id in self.blocks.indices().rev() {
+            let targets = self.blocks[id].successors.targets().iter().copied();
+            let joined = targets.reduce(|a, b| self.meet(a, b, |here| here.post_dominator));
+            self.blocks[id].post_dominator = joined.unwrap_or(id);
         }
-        for id in self.stops.indices().skip(1) {
-            self.stops[id].is_certain = self.runs_with_dominator(id) && self.stops[self.stops[id].dominator].is_certain;
+        for id in self.blocks.indices().skip(1) {
+            self.blocks[id].is_certain =
+                self.runs_with_dominator(id) && self.blocks[self.blocks[id].dominator].is_certain;
         }
     }
 
     /// The nearest common ancestor in a tree whose parents all come earlier, or all later, in program order.
-    fn meet(&self, mut a: StopId, mut b: StopId, parent: impl Fn(&Stop) -> StopId) -> StopId {
+    fn meet(&self, mut a: PathBlockId, mut b: PathBlockId, parent: impl Fn(&PathBlock) -> PathBlockId) -> PathBlockId {
         let leads_back = parent(&self[a.max(b)]) < a.max(b);
         while a != b {
             let deeper = if (a > b) == leads_back { &mut a } else { &mut b };
@@ -144,55 +148,56 @@ impl Paths {
         a
     }
 
-    /// Whether a stop runs exactly when its dominator does.
-    pub fn runs_with_dominator(&self, id: StopId) -> bool {
+    /// Whether a block runs exactly when its dominator does.
+    pub fn runs_with_dominator(&self, id: PathBlockId) -> bool {
         self.is_reached(id) && self[self[id].dominator].post_dominator == id
     }
 
-    fn is_reached(&self, id: StopId) -> bool {
+    fn is_reached(&self, id: PathBlockId) -> bool {
         id == Self::HEADER || !self[id].predecessors.is_empty()
     }
 
-    /// The stops on the fast path, in program order.
-    pub fn reached(&self) -> impl Iterator<Item = (StopId, &Stop)> {
-        self.stops.iter_enumerated().filter(|&(id, _)| self.is_reached(id))
+    /// The blocks on the fast path, in program order.
+    pub fn reached(&self) -> impl Iterator<Item = (PathBlockId, &PathBlock)> {
+        self.blocks.iter_enumerated().filter(|&(id, _)| self.is_reached(id))
     }
 
-    pub fn stop_of(&self, block: BlockId) -> StopId {
-        self.stop_of[&block]
+    pub fn id_of(&self, block: BlockId) -> PathBlockId {
+        self.id_of[&block]
     }
 
     /// The check that stands for an instruction, if it is a select in branch form.
-    pub fn bet_on(&self, survey: &Survey, value: ValueId) -> Option<Bet> {
+    pub fn assumption_on(&self, survey: &Survey, value: ValueId) -> Option<Assumption> {
         let inst = Some(&survey.prepared.function[value]).filter(|inst| inst.opcode() == Some(Opcode::Select))?;
-        self.bets.get(&inst.args[0]).copied()
+        self.assumptions.get(&inst.args[0]).copied()
     }
 
-    /// Whether every way through an iteration passes one of `stops`.
-    pub fn is_cut_by(&self, stops: impl Iterator<Item = StopId>) -> bool {
-        let mut is_cut: IndexVec<StopId, bool> = index_vec![false; self.stops.len()];
-        stops.for_each(|id| is_cut[id] = true);
-        for (id, stop) in self.stops.iter_enumerated().rev() {
-            is_cut[id] |= !matches!(stop.turn, Turn::Round) && stop.turn.targets().iter().all(|&to| is_cut[to]);
+    /// Whether every way through an iteration passes one of `blocks`.
+    pub fn is_cut_by(&self, blocks: impl Iterator<Item = PathBlockId>) -> bool {
+        let mut is_cut: IndexVec<PathBlockId, bool> = index_vec![false; self.blocks.len()];
+        blocks.for_each(|id| is_cut[id] = true);
+        for (id, here) in self.blocks.iter_enumerated().rev() {
+            is_cut[id] |= !matches!(here.successors, Successors::NextIteration)
+                && here.successors.targets().iter().all(|&to| is_cut[to]);
         }
         is_cut[Self::HEADER]
     }
 }
 
-impl Turn {
-    pub fn targets(&self) -> &[StopId] {
+impl Successors {
+    pub fn targets(&self) -> &[PathBlockId] {
         match self {
-            Turn::Round => &[],
-            Turn::To(target) => std::slice::from_ref(target),
-            Turn::Fork(_, targets) => targets,
+            Successors::NextIteration => &[],
+            Successors::To(target) => std::slice::from_ref(target),
+            Successors::Fork(_, targets) => targets,
         }
     }
 }
 
-impl std::ops::Index<StopId> for Paths {
-    type Output = Stop;
+impl std::ops::Index<PathBlockId> for Paths {
+    type Output = PathBlock;
 
-    fn index(&self, id: StopId) -> &Stop {
-        &self.stops[id]
+    fn index(&self, id: PathBlockId) -> &PathBlock {
+        &self.blocks[id]
     }
 }

@@ -1,24 +1,25 @@
 //! Where the plain code takes over from the fast path, and the values that it needs there.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use super::flatten::Flattener;
-use super::paths::Bet;
+use super::if_convert::Converter;
+use super::paths::Assumption;
 use crate::ir::{BlockId, Opcode, Terminator, Type, ValueId};
 use crate::loops::Survey;
 use crate::loops::body::{Binding, InvariantId, Operand, Resume};
 use crate::scev::{Emit, Expander, Scev, View};
 
-impl Flattener<'_, '_> {
-    /// How to go on from `position` in `block` when `bet` has failed.
-    pub fn side_exit(&mut self, block: BlockId, position: usize, bet: Bet) -> Resume {
+impl Converter<'_, '_> {
+    /// How to go on from `position` in `block` when `assumption` has failed.
+    pub fn side_exit(&mut self, block: BlockId, position: usize, assumption: Assumption) -> Resume {
         let own = &self.survey.prepared.function[block];
         let at_branch = position == own.insts.len();
         let targets = own.terminator.successors();
-        let targets = if at_branch { &targets[usize::from(bet.expected)..][..1] } else { targets };
-        let failed = self.graph.int(Type::BOOL, (!bet.expected).into());
-        let bindings = self.bindings(block, position, targets, Some((bet.condition, failed)));
-        Resume { block, position, bindings, reenter: bet.failure_rate.is_some() }
+        let targets = if at_branch { &targets[usize::from(assumption.expected)..][..1] } else { targets };
+        let failed = self.graph.int(Type::BOOL, (!assumption.expected).into());
+        let bindings = self.bindings(block, position, targets, Some((assumption.condition, failed)));
+        Resume { block, position, bindings, reenter: assumption.failure_rate.is_some() }
     }
 
     /// How to go on from the latch after the last pass, where `goes_on` tells whether it goes round again.
@@ -26,10 +27,10 @@ impl Flattener<'_, '_> {
         let (block, function) = (self.survey.latch, &self.survey.prepared.function);
         let known = self.graph.datum(Operand::Invariant(goes_on)).map(|datum| datum.is_true());
         let mut targets = function.successors(block).to_vec();
-        targets.retain(|&target| known.is_none_or(|stays| stays == self.survey.holds(target)));
+        targets.retain(|&target| known.is_none_or(|stays| stays == self.survey.contains(target)));
         let condition = match function[block].terminator {
             Terminator::Branch { condition, targets: [_, otherwise], .. } => {
-                let flip = self.graph.int(Type::BOOL, self.survey.holds(otherwise).into());
+                let flip = self.graph.int(Type::BOOL, self.survey.contains(otherwise).into());
                 Some((condition, self.graph.apply(Opcode::Xor, Type::BOOL, &[goes_on, flip])))
             }
             _ => None,
@@ -45,7 +46,11 @@ impl Flattener<'_, '_> {
         targets: &[BlockId],
         known: Option<(ValueId, InvariantId)>,
     ) -> Vec<(ValueId, Binding)> {
-        let live = live_at(self.survey, block, position, targets);
+        let live = self
+            .live
+            .entry((block, position, targets.into()))
+            .or_insert_with(|| live_at(self.survey, block, position, targets))
+            .clone();
         let bind = |value| match known {
             Some((condition, datum)) if condition == value => (value, Binding::Operand(Operand::Invariant(datum))),
             _ => (value, self.linear(value).unwrap_or_else(|| Binding::Operand(self.operand(value)))),
@@ -68,23 +73,26 @@ impl Flattener<'_, '_> {
 }
 
 /// The loop's values that are defined before `position` in `block` and used from there on, by way of `targets`.
-fn live_at(survey: &Survey, block: BlockId, position: usize, targets: &[BlockId]) -> BTreeSet<ValueId> {
+fn live_at(survey: &Survey, block: BlockId, position: usize, targets: &[BlockId]) -> Vec<ValueId> {
     let (function, header) = (&survey.prepared.function, survey.blocks()[0]);
-    let (mut used, mut defined) = (BTreeSet::new(), Vec::new());
-    let (mut seen, mut pending) = (BTreeSet::new(), vec![(block, position, targets)]);
+    let (mut used, own) = (Vec::new(), &function[block].insts[position..]);
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![(block, position, targets)]);
     while let Some((from, position, targets)) = pending.pop() {
         let rest = &function[from].insts[position..];
-        defined.extend(rest);
+
         let args = rest.iter().map(|&value| &function[value]).filter(|inst| !inst.is_phi()).flat_map(|inst| &inst.args);
-        used.extend(args.copied().chain(function[from].terminator.operand()));
+        let is_foreign = |&value: &ValueId| function[value].block.is_some_and(|home| from == block || home != from);
+        used.extend(args.copied().chain(function[from].terminator.operand()).filter(is_foreign));
         for &to in targets {
             used.extend(function.phis(to).iter().filter_map(|&phi| function[phi].incoming_from(from)));
-            if to != header && survey.holds(to) && seen.insert(to) {
+            if to != header && survey.contains(to) && seen.insert(to) {
                 pending.push((to, 0, function.successors(to)));
             }
         }
     }
-    defined.into_iter().for_each(|value: ValueId| _ = used.remove(&value));
-    used.retain(|&value| !survey.is_invariant(value));
-    used
+    used.retain(|&value| {
+        !survey.is_invariant(value) && function[value].block.is_some_and(|home| !seen.contains(&home))
+    });
+    let own: FxHashSet<&ValueId> = own.iter().collect();
+    used.into_iter().filter(|value| !own.contains(value)).sorted_unstable().dedup().collect()
 }

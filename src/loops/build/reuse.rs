@@ -3,7 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
-use super::paths::{Paths, StopId, Turn};
+use super::paths::{PathBlockId, Paths, Successors};
 use crate::ir::{Type, ValueId};
 use crate::loops::Survey;
 use crate::loops::memory::{Site, SiteId};
@@ -11,7 +11,7 @@ use crate::scev::{Interval, Poly};
 
 /// What becomes of a load or store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Treatment {
     /// It is an op.
     Kept,
     /// It is not on the fast path.
@@ -23,12 +23,12 @@ pub enum Fate {
     /// A store that is overwritten before anything can see it.
     Dead,
     /// A store that ends each way into a join, where one store does for them all.
-    Sunk(StopId),
+    Sunk(PathBlockId),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Use {
-    pub fate: Fate,
+    pub treatment: Treatment,
     /// Whether it needs no predicate.
     pub is_certain: bool,
     /// How many checks come before it in an iteration.
@@ -40,7 +40,7 @@ pub struct Reuse {
     pub uses: IndexVec<SiteId, Use>,
     pub site_of: FxHashMap<ValueId, SiteId>,
     /// The stores that are sunk into each join, in the order of its predecessors.
-    pub sunk: FxHashMap<StopId, Vec<SiteId>>,
+    pub sunk: FxHashMap<PathBlockId, Vec<SiteId>>,
 }
 
 /// Another site that may share a byte with one, when the one is this many iterations later.
@@ -70,13 +70,13 @@ impl Reuse {
             finder.widen_loads();
         }
         for (id, site) in finder.sites.iter_enumerated() {
-            if !site.is_store && finder.reuse.uses[id].fate == Fate::Kept {
-                finder.reuse.uses[id].fate = finder.fate_of_load(id, max_distance);
+            if !site.is_store && finder.reuse.uses[id].treatment == Treatment::Kept {
+                finder.reuse.uses[id].treatment = finder.treatment_of_load(id, max_distance);
             }
         }
         for (id, site) in finder.sites.iter_enumerated() {
-            if site.is_store && finder.reuse.uses[id].fate == Fate::Kept && finder.is_overwritten(id) {
-                finder.reuse.uses[id].fate = Fate::Dead;
+            if site.is_store && finder.reuse.uses[id].treatment == Treatment::Kept && finder.is_overwritten(id) {
+                finder.reuse.uses[id].treatment = Treatment::Dead;
             }
         }
         finder.reuse
@@ -87,19 +87,20 @@ impl<'a> Finder<'a> {
     fn new(survey: &'a Survey<'a>, paths: &'a Paths) -> Finder<'a> {
         let sites = &survey.dependences.sites;
         let site_of: FxHashMap<_, _> = sites.iter_enumerated().map(|(id, site)| (site.value, id)).collect();
-        let address = |site: &Site| site.exact().and_then(|it| it.to_poly(1)).unwrap_or_else(|| site.address.clone());
-        let cell_of: IndexVec<SiteId, _> = sites.iter().map(|site| (address(site), site.ty)).collect();
-        let mut uses = index_vec![Use { fate: Fate::Unreached, is_certain: false, checks_before: 0 }; sites.len()];
+
+        let cell_of: IndexVec<SiteId, _> = sites.iter().map(|site| (site.opened_address(), site.ty)).collect();
+        let mut uses =
+            index_vec![Use { treatment: Treatment::Unreached, is_certain: false, checks_before: 0 }; sites.len()];
         let (mut cells, mut checks_before) = (FxHashMap::<_, Vec<_>>::default(), 0);
-        for (_, stop) in paths.reached() {
-            for &value in survey.prepared.function.non_phis(stop.block) {
-                checks_before += u32::from(paths.bet_on(survey, value).is_some());
+        for (_, here) in paths.reached() {
+            for &value in survey.prepared.function.non_phis(here.block) {
+                checks_before += u32::from(paths.assumption_on(survey, value).is_some());
                 if let Some(&id) = site_of.get(&value) {
-                    uses[id] = Use { fate: Fate::Kept, is_certain: stop.is_certain, checks_before };
+                    uses[id] = Use { treatment: Treatment::Kept, is_certain: here.is_certain, checks_before };
                     cells.entry(cell_of[id].clone()).or_default().push(id);
                 }
             }
-            checks_before += u32::from(stop.bet.is_some());
+            checks_before += u32::from(here.assumption.is_some());
         }
         let mut overlaps: IndexVec<SiteId, Vec<Overlap>> = sites.iter().map(|_| Vec::new()).collect();
         for pair in &survey.dependences.pairs {
@@ -122,13 +123,15 @@ impl<'a> Finder<'a> {
         &self.cells[&self.cell_of[id]]
     }
 
-    fn sink_stores(&mut self, join: StopId) -> Option<()> {
+    fn sink_stores(&mut self, join: PathBlockId) -> Option<()> {
         let (function, from) = (&self.survey.prepared.function, &self.paths[join].predecessors);
-        let last_store = |&arm: &StopId| {
-            let stop = Some(&self.paths[arm]).filter(|stop| matches!(stop.turn, Turn::To(_)) && stop.bet.is_none())?;
-            let is_ordered =
-                |&&it: &&ValueId| self.reuse.site_of.contains_key(&it) || self.paths.bet_on(self.survey, it).is_some();
-            let last = function[stop.block].insts.iter().rfind(is_ordered)?;
+        let last_store = |&arm: &PathBlockId| {
+            let here = Some(&self.paths[arm])
+                .filter(|here| matches!(here.successors, Successors::To(_)) && here.assumption.is_none())?;
+            let is_ordered = |&&it: &&ValueId| {
+                self.reuse.site_of.contains_key(&it) || self.paths.assumption_on(self.survey, it).is_some()
+            };
+            let last = function[here.block].insts.iter().rfind(is_ordered)?;
             self.reuse.site_of.get(last).copied().filter(|&id| self.sites[id].is_store)
         };
         let stores: Vec<SiteId> = from.iter().filter(|_| from.len() > 1).map(last_store).collect::<Option<_>>()?;
@@ -138,7 +141,7 @@ impl<'a> Finder<'a> {
                 && function[self.sites[id].value].op == function[self.sites[last].value].op
         };
         stores.iter().all(is_alike).then_some(())?;
-        stores.iter().for_each(|&id| self.reuse.uses[id].fate = Fate::Sunk(join));
+        stores.iter().for_each(|&id| self.reuse.uses[id].treatment = Treatment::Sunk(join));
         self.reuse.sunk.insert(join, stores);
         Some(())
     }
@@ -148,31 +151,30 @@ impl<'a> Finder<'a> {
         for cell in self.cells.values().filter(|cell| cell.len() > 1 && self.sites[cell[0]].exact().is_some()) {
             let is_conditional_load = |&id: &SiteId| !self.sites[id].is_store && !self.reuse.uses[id].is_certain;
             let loads: Vec<SiteId> = cell.iter().copied().filter(is_conditional_load).collect();
-            if !loads.is_empty()
-                && self.paths.is_cut_by(cell.iter().map(|&id| self.paths.stop_of(self.sites[id].block)))
+            if !loads.is_empty() && self.paths.is_cut_by(cell.iter().map(|&id| self.paths.id_of(self.sites[id].block)))
             {
                 loads.into_iter().for_each(|id| self.reuse.uses[id].is_certain = true);
             }
         }
     }
 
-    fn fate_of_load(&self, load: SiteId, max_distance: u32) -> Fate {
+    fn treatment_of_load(&self, load: SiteId, max_distance: u32) -> Treatment {
         let (site, uses) = (&self.sites[load], &self.reuse.uses);
         // A load without a predicate may feed others from outside its own block.
         let dominates = |id: SiteId| {
             !uses[load].is_certain && self.survey.prepared.flow.dom.dominates(self.sites[id].block, site.block)
         };
-        let has_value = |id: SiteId| !matches!(uses[id].fate, Fate::Sunk(_));
+        let has_value = |id: SiteId| !matches!(uses[id].treatment, Treatment::Sunk(_));
         let earlier = self
             .same_cell(load)
             .iter()
             .rfind(|&&id| id < load && has_value(id) && (uses[id].is_certain || dominates(id)));
         if let Some(&source) = earlier.filter(|&&source| !self.is_clobbered(load, source, 0)) {
-            return Fate::Forwarded(source, 0);
+            return Treatment::Forwarded(source, 0);
         }
-        let Some(linear) = site.exact().filter(|_| self.can_preload(load, 1)) else { return Fate::Kept };
+        let Some(linear) = site.exact().filter(|_| self.can_preload(load, 1)) else { return Treatment::Kept };
         if linear.steps[0].is_zero() && self.overlaps[load].is_empty() {
-            return Fate::Hoisted;
+            return Treatment::Hoisted;
         }
         let mut cell = self.cell_of[load].clone();
         for distance in (1..=max_distance).take_while(|&distance| self.can_preload(load, distance)) {
@@ -181,13 +183,13 @@ impl<'a> Finder<'a> {
                 self.cells.get(&cell).and_then(|ids| ids.iter().rfind(|&&id| has_value(id) && uses[id].is_certain));
             if let Some(&source) = source {
                 return if self.is_clobbered(load, source, distance) {
-                    Fate::Kept
+                    Treatment::Kept
                 } else {
-                    Fate::Forwarded(source, distance)
+                    Treatment::Forwarded(source, distance)
                 };
             }
         }
-        Fate::Kept
+        Treatment::Kept
     }
 
     /// Whether the first `count` iterations are sure to do a load, if the pass count allows that many.
@@ -202,20 +204,21 @@ impl<'a> Finder<'a> {
     fn is_clobbered(&self, load: SiteId, source: SiteId, distance: u32) -> bool {
         self.overlaps[load].iter().any(|&Overlap { other, distances, within_iteration }| {
             // A sunk store runs at its join, which a load in another arm comes before.
-            let is_before = |site: SiteId| match self.reuse.uses[other].fate {
-                Fate::Sunk(join) => join <= self.paths.stop_of(self.sites[site].block),
+            let is_before = |site: SiteId| match self.reuse.uses[other].treatment {
+                Treatment::Sunk(join) => join <= self.paths.id_of(self.sites[site].block),
                 _ => other <= site,
             };
             let nearest = i128::from(!(is_before(load) && within_iteration));
             let furthest = i128::from(distance) - i128::from(is_before(source));
-            self.reuse.uses[other].fate != Fate::Unreached && distances.lo.max(nearest) <= distances.hi.min(furthest)
+            self.reuse.uses[other].treatment != Treatment::Unreached
+                && distances.lo.max(nearest) <= distances.hi.min(furthest)
         })
     }
 
     fn is_overwritten(&self, store: SiteId) -> bool {
         let uses = &self.reuse.uses;
         let is_cover = |&&id: &&SiteId| {
-            id > store && self.sites[id].is_store && uses[id].fate == Fate::Kept && uses[id].is_certain
+            id > store && self.sites[id].is_store && uses[id].treatment == Treatment::Kept && uses[id].is_certain
         };
         let Some(&cover) = self.same_cell(store).iter().find(is_cover) else { return false };
         let sees = |overlap: &Overlap| {
@@ -224,7 +227,7 @@ impl<'a> Finder<'a> {
                 && store < id
                 && id < cover
                 && !self.sites[id].is_store
-                && uses[id].fate == Fate::Kept
+                && uses[id].treatment == Treatment::Kept
         };
         uses[store].checks_before == uses[cover].checks_before && !self.overlaps[store].iter().any(sees)
     }

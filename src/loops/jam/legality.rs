@@ -1,12 +1,12 @@
 //! The greatest factor by which jamming keeps every memory dependence in order.
 
 use super::JamObstacle;
-use super::shape::Shape;
+use super::shape::NestShape;
 use crate::loops::Prepared;
 use crate::loops::memory::{Dependences, Directed, SiteId};
 
 /// That factor and the dependence that sets it, if there is any limit.
-pub fn limit(prepared: &Prepared, shape: &Shape, dependences: &Dependences) -> Option<(u32, JamObstacle)> {
+pub fn limit(prepared: &Prepared, shape: &NestShape, dependences: &Dependences) -> Option<(u32, JamObstacle)> {
     let stretch = |site: SiteId| shape.stretch_of.get(&dependences.sites[site].block).copied();
     let is_reversed = |it: &Directed| {
         let (Some(from), Some(to)) = (stretch(it.from), stretch(it.to)) else { return false };

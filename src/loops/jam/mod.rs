@@ -7,6 +7,7 @@ mod rewrite;
 mod scalars;
 mod shape;
 
+use super::build::MAX_INSTRUCTIONS;
 use super::memory::{Dependences, Guarding};
 use super::{Prepared, Skip};
 use crate::ir::{BlockId, LoopId};
@@ -49,7 +50,7 @@ pub enum JamObstacle {
 pub struct Nest<'a> {
     prepared: &'a Prepared<'a>,
     scev: Scev<'a>,
-    shape: shape::Shape,
+    shape: shape::NestShape,
     scalars: scalars::Scalars,
     /// The last iteration of each loop.
     lasts: Vec<Poly>,
@@ -82,7 +83,7 @@ impl<'a> Nest<'a> {
             return Err(JamObstacle::NoOuterLoop);
         }
         loops.reverse();
-        let shape = shape::Shape::new(prepared, &loops)?;
+        let shape = shape::NestShape::new(prepared, &loops)?;
         let mut scev = Scev::new(&prepared.function, &prepared.flow, innermost, depth);
         let (mut lasts, mut predicates) = (Vec::new(), Vec::new());
         for (&id, level) in loops.iter().zip(1..) {
@@ -102,9 +103,15 @@ impl<'a> Nest<'a> {
         Ok(Nest { prepared, scev, shape, scalars, lasts, predicates, limit })
     }
 
-    /// Checks that no dependence forbids jamming by `factor`.
+    /// Checks that no dependence forbids jamming by `factor`, and that the result is not too large.
     pub fn allows(&self, factor: u32) -> Result<(), JamObstacle> {
-        self.limit.iter().filter(|(most, _)| factor > *most).try_for_each(|(_, why)| Err(why.clone()))
+        match &self.limit {
+            Some((most, why)) if factor > *most => Err(why.clone()),
+            _ if self.prepared.size(self.outer()) * factor as usize > MAX_INSTRUCTIONS => {
+                Err(Skip::TooLarge(MAX_INSTRUCTIONS).into())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The outermost loop.

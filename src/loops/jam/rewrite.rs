@@ -2,12 +2,12 @@
 
 use super::appender::Appender;
 use super::scalars::sole_input;
-use super::shape::Shape;
+use super::shape::NestShape;
 use super::{Jammed, Nest};
 use crate::ir::{BlockId, CloneMap, Flags, Function, Inst, Opcode, Terminator, Type, ValueId, passes};
 use crate::loops::Prepared;
 use crate::loops::reduction::{Reduction, identity};
-use crate::scev::{Emit, Expander, gcd};
+use crate::scev::{Emit, Expander};
 
 impl Nest<'_> {
     /// Jams the outermost loop by `factor`, which the nest must [allow](Nest::allows), in a copy of the function.
@@ -31,7 +31,7 @@ impl Nest<'_> {
 
 struct Jammer<'a> {
     nest: &'a Nest<'a>,
-    shape: &'a Shape,
+    shape: &'a NestShape,
     function: Function,
     copies: Vec<CloneMap>,
 }
@@ -147,7 +147,7 @@ impl Jammer<'_> {
         self.function[refused].terminator = Terminator::Jump(rest);
         self.function[rest].terminator = Terminator::Jump(shape.header());
         let trips = self.nest.lasts[0].clone() + 1;
-        let has_remainder = gcd(trips.content(), trips.constant()) % factor != 0;
+        let has_remainder = trips.divisor() % factor != 0;
         self.function[after].terminator =
             if has_remainder { self.function[latch].terminator.clone() } else { Terminator::Jump(shape.exit) };
         self.function.redirect_edge(after, header, rest);

@@ -1,12 +1,15 @@
 //! The values that one outer iteration hands to the next, and when each copy needs them.
 
+use std::cell::LazyCell;
+
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::JamObstacle;
-use super::shape::Shape;
+use super::shape::NestShape;
 use crate::ir::{Function, LoopId, ValueId};
 use crate::loops::Prepared;
-use crate::loops::reduction::Reduction;
+use crate::loops::reduction::{Reduction, Reductions};
 
 #[derive(Debug, Default)]
 pub struct Scalars {
@@ -23,7 +26,7 @@ impl Scalars {
     pub fn new(
         prepared: &Prepared,
         loops: &[LoopId],
-        shape: &Shape,
+        shape: &NestShape,
         reassociate: bool,
     ) -> Result<Scalars, JamObstacle> {
         let (function, last) = (&prepared.function, shape.stretches.len() - 1);
@@ -33,13 +36,17 @@ impl Scalars {
         let readers = || blocks().flat_map(|block| &function[block].insts).filter(|value| !phis.contains(value));
         let read: FxHashSet<ValueId> =
             readers().flat_map(|&value| function[value].args.iter().copied()).chain(tests).collect();
+        let reductions = LazyCell::new(|| Reductions::new(prepared, loops[1], reassociate));
         let (mut scalars, mut needed) = (Scalars::default(), FxHashSet::default());
         for &phi in phis.iter().filter(|phi| read.contains(phi)) {
             let own = slice(function, shape, phi);
-            let mut users = readers().filter(|&&value| function[value].args.contains(&phi));
-            let inner = users.next().filter(|_| own.is_none() && loops.len() == 2 && users.next().is_none());
-            let inner = inner.filter(|&inner| function.phis(shape.stretches[1][0]).contains(inner));
-            match (own, inner.and_then(|&inner| Reduction::of(prepared, loops[1], inner, reassociate))) {
+            let reduction = || {
+                let inner = *readers().filter(|&&value| function[value].args.contains(&phi)).exactly_one().ok()?;
+                (loops.len() == 2 && function.phis(shape.stretches[1][0]).contains(&inner))
+                    .then(|| reductions.of(inner))?
+            };
+            let reduction = if own.is_none() { reduction() } else { None };
+            match (own, reduction) {
                 (Some(own), _) => needed.extend(own),
                 (None, Some(reduction)) if function[reduction.phi].incoming_from(shape.end_of(1)) != Some(phi) => {
                     scalars.reductions.push((phi, reduction));
@@ -59,7 +66,7 @@ fn name_of(function: &Function, value: ValueId) -> String {
 }
 
 /// The one input that a phi after an inner loop has when that loop is not bypassed.
-pub fn sole_input(function: &Function, shape: &Shape, phi: ValueId) -> Option<ValueId> {
+pub fn sole_input(function: &Function, shape: &NestShape, phi: ValueId) -> Option<ValueId> {
     let block = function[phi].block?;
     let mut inputs =
         function[phi].incoming().filter(|&(from, _)| shape.keeps_edge(from, block)).map(|(_, input)| input);
@@ -67,7 +74,7 @@ pub fn sole_input(function: &Function, shape: &Shape, phi: ValueId) -> Option<Va
 }
 
 /// What the future values of an outer phi depend on, if all of it can be computed before the inner loop.
-fn slice(function: &Function, shape: &Shape, phi: ValueId) -> Option<FxHashSet<ValueId>> {
+fn slice(function: &Function, shape: &NestShape, phi: ValueId) -> Option<FxHashSet<ValueId>> {
     let (mut seen, mut pending) = (FxHashSet::default(), vec![phi]);
     while let Some(value) = pending.pop() {
         let inst = &function[value];

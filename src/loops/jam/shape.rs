@@ -17,7 +17,7 @@ pub struct Bypass {
 }
 
 #[derive(Debug)]
-pub struct Shape {
+pub struct NestShape {
     /// The blocks of each stretch in program order. It is entered at the first and left from the last.
     pub stretches: Vec<Vec<BlockId>>,
     /// Blocks that only a bypass leads to are in no stretch.
@@ -27,9 +27,9 @@ pub struct Shape {
     pub exit: BlockId,
 }
 
-impl Shape {
+impl NestShape {
     /// `loops` is the nest from the outermost in.
-    pub fn new(prepared: &Prepared, loops: &[LoopId]) -> Result<Shape, JamObstacle> {
+    pub fn new(prepared: &Prepared, loops: &[LoopId]) -> Result<NestShape, JamObstacle> {
         let (function, forest) = (&prepared.function, &prepared.flow.loops);
         if loops.iter().any(|&id| forest[id].children.len() > 1) {
             return Err(JamObstacle::SeveralLoops);
@@ -67,7 +67,7 @@ impl Shape {
         let stretches: Vec<_> = before.into_iter().chain([innermost]).chain(after.into_iter().rev()).collect();
         let stretch_of =
             stretches.iter().zip(0..).flat_map(|(blocks, index)| blocks.iter().map(move |&block| (block, index)));
-        Ok(Shape { stretch_of: stretch_of.collect(), stretches, bypasses, preheader: ends[0].0, exit: ends[0].1 })
+        Ok(NestShape { stretch_of: stretch_of.collect(), stretches, bypasses, preheader: ends[0].0, exit: ends[0].1 })
     }
 
     /// How many loops of the nest are around a stretch.

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashSet;
 
+use super::pairing::Bundles;
 use super::tester::Tester;
 use super::{Distances, Site, SiteId, site};
 use crate::loops::{Prepared, Skip};
@@ -11,6 +13,8 @@ use crate::scev::{Poly, Predicate, Scev};
 
 /// The most pairs of accesses that may depend on one another.
 const MAX_PAIRS: usize = 500_000;
+/// With more pairs of addresses than this that differ by other than a constant, none is compared or guarded.
+const MAX_COMPARISONS: usize = 65_536;
 
 /// Whether what cannot be proved may be left to a test before the loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +52,7 @@ pub struct Pair {
 pub struct Dependences {
     /// The loads and stores.
     pub sites: IndexVec<SiteId, Site>,
-    /// In order of their sites.
+    /// In order of their sites. Where a guard keeps two arrays apart, one pair may stand for all accesses a constant away.
     pub pairs: Vec<Pair>,
 }
 
@@ -60,33 +64,37 @@ impl Dependences {
         lasts: &[Option<Poly>],
         guarding: Guarding,
     ) -> Result<Dependences, Skip> {
-        let blocks = prepared.flow.loops.blocks(scev.loop_at(1));
-        let sites = site::collect(scev, blocks, lasts, guarding);
+        let sites = site::collect(scev, &prepared.flow, lasts, guarding);
         let ivdep = scev.depth() == 1 && prepared.hints(scev.loop_at(1)).ivdep;
+        let bundles = Bundles::new(prepared, &sites);
         let mut tester = Tester::new(scev, &sites, lasts, guarding, ivdep, prepared.module.layout.pointer_bits);
-        let stores: Vec<SiteId> = sites.indices().filter(|&id| sites[id].is_store).collect();
-        let (all, mut pairs): (Vec<SiteId>, _) = (sites.indices().collect(), Vec::new());
-        for (first, a) in sites.iter_enumerated() {
-            let partners = if a.is_store { &all } else { &stores };
-            for &second in &partners[partners.partition_point(|&id| id < first)..] {
-                if prepared.origins.may_alias(prepared.module, &prepared.function, a.value, sites[second].value) {
-                    tester.test(first, second, &mut pairs);
+        tester.compares_groups = bundles.pairs().nth(MAX_COMPARISONS).is_none();
+        let mut pairs = Vec::new();
+        for both in bundles.pairs() {
+            for [first, second] in bundles.sites_of(both) {
+                if tester.test(first, second, &mut pairs).is_break() {
+                    break;
+                }
+                if pairs.len() > MAX_PAIRS {
+                    return Err(Skip::TooManyDependences(MAX_PAIRS));
                 }
             }
-            if pairs.len() > MAX_PAIRS {
-                return Err(Skip::TooManyDependences(MAX_PAIRS));
-            }
         }
+        pairs.sort_by_cached_key(|pair| (pair.first, pair.second));
         Ok(Dependences { sites, pairs })
+    }
+
+    /// Whether the addresses or the pairs assume anything.
+    pub fn is_guarded(&self) -> bool {
+        self.pairs.iter().any(|pair| !pair.guard.is_empty())
+            || self.sites.iter().any(|site| !site.predicates.is_empty())
     }
 
     /// Everything that the addresses and the pairs assume.
     pub fn predicates(&self) -> Vec<Predicate> {
-        let mut guards: Vec<&Rc<[Predicate]>> =
-            self.pairs.iter().map(|pair| &pair.guard).filter(|it| !it.is_empty()).collect();
-        guards.sort_unstable_by_key(|guard| guard.as_ptr());
-        guards.dedup_by_key(|guard| guard.as_ptr());
+        let mut seen = FxHashSet::default();
+        let guards = self.pairs.iter().map(|pair| &pair.guard).filter(|guard| seen.insert(guard.as_ptr()));
         let of_sites = self.sites.iter().flat_map(|site| &site.predicates);
-        guards.into_iter().flat_map(|guard| guard.iter()).chain(of_sites).cloned().collect()
+        guards.flat_map(|guard| guard.iter()).chain(of_sites).cloned().collect()
     }
 }

@@ -1,9 +1,11 @@
 //! The loads and stores of a nest, with their addresses as functions of its iterations.
 
 use index_vec::{IndexVec, define_index_type};
+use rustc_hash::FxHashMap;
 
 use super::Guarding;
-use crate::ir::{BlockId, Op, Type, ValueId};
+use crate::ir::{BlockId, Flow, Op, Type, ValueId};
+use crate::loops::certain::last_certain_block;
 use crate::scev::{Interval, Linear, Poly, Predicate, Scev, View};
 
 /// An index that wraps at fewer bits than this, as in a ring buffer, is meant to: a guard against that would fail.
@@ -23,6 +25,8 @@ pub struct Site {
     pub value: ValueId,
     /// Its block.
     pub block: BlockId,
+    /// Whether it runs in every iteration of its loop, so that its address is never poison.
+    pub(super) is_certain: bool,
     /// Whether it writes.
     pub is_store: bool,
     /// The type in memory.
@@ -43,6 +47,11 @@ impl Site {
         self.linear.as_ref().filter(|_| self.scatter == Interval::point(0))
     }
 
+    /// Its address in a single loop, with any recurrences opened that its predicates keep from wrapping.
+    pub fn opened_address(&self) -> Poly {
+        self.exact().and_then(|linear| linear.to_poly(1)).unwrap_or_else(|| self.address.clone())
+    }
+
     /// How many bytes it touches.
     pub fn bytes(&self) -> i128 {
         self.ty.bytes().into()
@@ -52,11 +61,12 @@ impl Site {
 /// The sites in the outermost loop of `scev`'s nest and the loops inside it.
 pub(super) fn collect(
     scev: &mut Scev,
-    blocks: &[BlockId],
+    flow: &Flow,
     lasts: &[Option<Poly>],
     guarding: Guarding,
 ) -> IndexVec<SiteId, Site> {
-    let function = scev.function();
+    let (function, blocks) = (scev.function(), flow.loops.blocks(scev.loop_at(1)));
+    let mut last_certain = FxHashMap::default();
     let mut sites = IndexVec::new();
     for (block, value) in
         blocks.iter().flat_map(|&block| function[block].insts.iter().map(move |&value| (block, value)))
@@ -82,7 +92,10 @@ pub(super) fn collect(
                 (linear, scatter, Vec::new())
             }
         };
-        sites.push(Site { value, block, is_store, ty, address, linear, scatter, predicates });
+        let is_certain = flow.loops.loop_of(block).is_some_and(|id| {
+            flow.dom.dominates(block, *last_certain.entry(id).or_insert_with(|| last_certain_block(function, flow, id)))
+        });
+        sites.push(Site { value, block, is_certain, is_store, ty, address, linear, scatter, predicates });
     }
     sites
 }

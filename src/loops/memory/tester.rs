@@ -1,9 +1,10 @@
 //! The tests on one pair of accesses, from the cheapest and most exact to the worst case.
 
 use std::cell::OnceCell;
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use index_vec::IndexVec;
+use index_vec::{IndexVec, define_index_type};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -14,12 +15,24 @@ use crate::scev::{Extreme, Factor, Interval, Level, Poly, Predicate, Samples, Sc
 
 /// Accesses into one array may meet if they are more than this many iterations apart: that seldom binds a schedule.
 const FAR: i128 = 15;
+/// The guard that allows a call in place orders every read before every write, so it is only for this many pairs.
+const MAX_IN_PLACE_PAIRS: usize = 4_096;
 
-/// Each set of distances at which two accesses may meet, and what must be tested for that to be all.
-type Verdict = (Rc<[Distances]>, Rc<[Predicate]>);
+/// Where two accesses may meet.
+#[derive(Clone)]
+struct Meetings {
+    /// Each set of distances.
+    distances: Rc<[Distances]>,
+    /// What must be tested for that to be all.
+    guard: Rc<[Predicate]>,
+}
 
-fn apart(guard: Rc<[Predicate]>) -> Verdict {
-    (Rc::default(), guard)
+fn apart(guard: Rc<[Predicate]>) -> Meetings {
+    Meetings { distances: Rc::default(), guard }
+}
+
+define_index_type! {
+struct GroupId = u32;
 }
 
 /// Sites whose addresses differ only by constants.
@@ -36,13 +49,18 @@ pub(super) struct Tester<'a, 's> {
     lasts: &'a [Option<Poly>],
     guarding: Guarding,
     bits: u32,
-    groups: Vec<Group>,
-    group_of: IndexVec<SiteId, usize>,
-    by_offset: FxHashMap<([usize; 2], [i128; 3], Offset), Option<Verdict>>,
-    by_group: FxHashMap<[usize; 2], (i128, Option<Verdict>)>,
+    /// Whether addresses that differ by more than a constant are compared, or else taken at their worst.
+    pub compares_groups: bool,
+    groups: IndexVec<GroupId, Group>,
+    group_of: IndexVec<SiteId, GroupId>,
+    groups_by_base: FxHashMap<Option<Factor>, Vec<GroupId>>,
+    /// The bytes that are accessed through each pointer.
+    hulls: FxHashMap<Factor, Option<Rc<Footprint>>>,
+    by_offset: FxHashMap<([GroupId; 2], [i128; 3], Offset), Option<Meetings>>,
+    by_group: FxHashMap<[GroupId; 2], (i128, Option<Meetings>)>,
     by_base: FxHashMap<[Factor; 2], Option<Rc<[Predicate]>>>,
     /// The worst case.
-    unknown: Verdict,
+    unknown: Meetings,
     samples: OnceCell<Samples>,
 }
 
@@ -56,19 +74,20 @@ impl<'a, 's> Tester<'a, 's> {
         ivdep: bool,
         bits: u32,
     ) -> Self {
-        let (mut groups, mut ids) = (Vec::<Group>::new(), FxHashMap::default());
+        let (mut groups, mut ids) = (IndexVec::<GroupId, Group>::new(), FxHashMap::default());
         let group_of = sites.iter_enumerated().map(|(id, site)| {
-            let group = *ids.entry(site.address.terms()).or_insert(groups.len());
-            if group == groups.len() {
+            let group = *ids.entry(site.address.terms()).or_insert(groups.next_idx());
+            if group == groups.next_idx() {
                 groups.push(Group { sites: Vec::new(), base: scev.base_pointer(&site.address).map(|(base, _)| base) });
             }
             groups[group].sites.push(id);
             group
         });
         let group_of = group_of.collect();
-        let (by_offset, by_group, by_base) = Default::default();
+        let mut groups_by_base: FxHashMap<_, Vec<GroupId>> = FxHashMap::default();
+        groups.iter_enumerated().for_each(|(id, group)| groups_by_base.entry(group.base).or_default().push(id));
         let (guarding, unknown) = if ivdep { (Guarding::Never, Interval::point(0)) } else { (guarding, Interval::ALL) };
-        let unknown = (Rc::from([smallvec![unknown; lasts.len()]]), Rc::default());
+        let unknown = Meetings { distances: Rc::from([smallvec![unknown; lasts.len()]]), guard: Rc::default() };
         Tester {
             scev,
             sites,
@@ -77,30 +96,26 @@ impl<'a, 's> Tester<'a, 's> {
             bits,
             groups,
             group_of,
-            by_offset,
-            by_group,
-            by_base,
+            compares_groups: true,
+            groups_by_base,
+            hulls: FxHashMap::default(),
+            by_offset: FxHashMap::default(),
+            by_group: FxHashMap::default(),
+            by_base: FxHashMap::default(),
             unknown,
             samples: OnceCell::new(),
         }
     }
 
-    /// Adds the pairs that two sites make.
-    pub fn test(&mut self, first: SiteId, second: SiteId, pairs: &mut Vec<Pair>) {
+    /// Adds the pairs that two sites make. Breaks if no other sites of their groups need testing.
+    pub fn test(&mut self, first: SiteId, second: SiteId, pairs: &mut Vec<Pair>) -> ControlFlow<()> {
         let (a, b) = (&self.sites[first], &self.sites[second]);
         let groups = [self.group_of[first], self.group_of[second]];
         let offset = b.address.constant() - a.address.constant();
         let touching = Interval::new(1 - b.bytes() - offset, a.bytes() - 1 - offset);
-        let verdict = self.by_strides(groups, a, b, Offset::Constant).or_else(|| {
-            let (modulus, verdict) = self.by_groups(groups);
-            multiples_within(modulus, touching)?;
-            Some(
-                verdict
-                    .or_else(|| self.by_strides(groups, a, b, Offset::Interleaved))
-                    .unwrap_or_else(|| self.unknown.clone()),
-            )
-        });
-        let Some((meetings, guard)) = verdict else { return };
+        let Some(Meetings { distances: meetings, guard }) = self.meetings(groups, a, b, touching) else {
+            return ControlFlow::Continue(());
+        };
         let (zero, before) = (Interval::point(0), pairs.len());
         let is_clear = first == second || groups[0] == groups[1] && !touching.contains(zero);
         for distances in meetings.iter().filter(|distances| self.is_within_trip_counts(distances)) {
@@ -118,6 +133,25 @@ impl<'a, 's> Tester<'a, 's> {
         if pairs.len() == before && !guard.is_empty() {
             pairs.push(Pair { first, second, distances: None, within_iteration: false, guard });
         }
+        let are_arrays_apart = meetings.is_empty() && self.groups[groups[0]].base != self.groups[groups[1]].base;
+        if are_arrays_apart { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// `None` if their alignment keeps them apart. They touch when the variable parts of their addresses differ by `touching`.
+    fn meetings(&mut self, groups: [GroupId; 2], a: &Site, b: &Site, touching: Interval) -> Option<Meetings> {
+        if groups[0] != groups[1] && !self.compares_groups {
+            return Some(self.unknown.clone());
+        }
+        if let Some(meetings) = self.by_strides(groups, a, b, Offset::Constant) {
+            return Some(meetings);
+        }
+        let (modulus, meetings) = self.by_groups(groups);
+        multiples_within(modulus, touching)?;
+        Some(
+            meetings
+                .or_else(|| self.by_strides(groups, a, b, Offset::Interleaved))
+                .unwrap_or_else(|| self.unknown.clone()),
+        )
     }
 
     fn is_within_trip_counts(&self, distances: &Distances) -> bool {
@@ -133,7 +167,7 @@ impl<'a, 's> Tester<'a, 's> {
                 && self.scev.is_plausible(guard, self.samples.get_or_init(|| self.scev.samples(self.lasts)))
     }
 
-    fn by_strides(&mut self, groups: [usize; 2], a: &Site, b: &Site, kind: Offset) -> Option<Verdict> {
+    fn by_strides(&mut self, groups: [GroupId; 2], a: &Site, b: &Site, kind: Offset) -> Option<Meetings> {
         if self.groups[groups[0]].base != self.groups[groups[1]].base {
             return None;
         }
@@ -142,13 +176,16 @@ impl<'a, 's> Tester<'a, 's> {
         if !self.by_offset.contains_key(&key) {
             let found =
                 distances(self.scev, a, b, self.lasts, self.bits, kind).filter(|it| self.accepts(&it.predicates));
-            self.by_offset.insert(key, found.map(|it| (it.value.into_iter().collect(), it.predicates.into())));
+            self.by_offset.insert(
+                key,
+                found.map(|it| Meetings { distances: it.value.into_iter().collect(), guard: it.predicates.into() }),
+            );
         }
         self.by_offset[&key].clone()
     }
 
-    /// A number that divides every difference of the groups' addresses, constants aside; and their verdict.
-    fn by_groups(&mut self, groups: [usize; 2]) -> (i128, Option<Verdict>) {
+    /// A number that divides every difference of the groups' addresses, constants aside; and their meetings.
+    fn by_groups(&mut self, groups: [GroupId; 2]) -> (i128, Option<Meetings>) {
         if let Some(known) = self.by_group.get(&groups) {
             return known.clone();
         }
@@ -158,12 +195,12 @@ impl<'a, 's> Tester<'a, 's> {
         // Only a power of two survives the wrapping of addresses.
         let content = gcd(fixed.content(), gcd(a_moves.content(), b_moves.content()));
         let modulus = 1 << content.trailing_zeros().min(self.bits);
-        let verdict = self.by_footprints(groups);
-        self.by_group.insert(groups, (modulus, verdict.clone()));
-        (modulus, verdict)
+        let meetings = self.by_footprints(groups);
+        self.by_group.insert(groups, (modulus, meetings.clone()));
+        (modulus, meetings)
     }
 
-    fn by_footprints(&mut self, groups: [usize; 2]) -> Option<Verdict> {
+    fn by_footprints(&mut self, groups: [GroupId; 2]) -> Option<Meetings> {
         if groups[0] == groups[1] {
             return None;
         }
@@ -173,8 +210,8 @@ impl<'a, 's> Tester<'a, 's> {
             if self.guarding == Guarding::Never {
                 return None;
             }
-            if let Some(verdict) = self.in_place(groups) {
-                return Some(verdict);
+            if let Some(meetings) = self.in_place(groups) {
+                return Some(meetings);
             }
             if let Some(guard) = self.bases_apart([a.min(b), a.max(b)]) {
                 return Some(apart(guard));
@@ -189,7 +226,7 @@ impl<'a, 's> Tester<'a, 's> {
         far.or_else(|| guard.filter(|guard| self.accepts(guard)).map(|guard| apart(guard.into())))
     }
 
-    fn footprint(&mut self, group: usize, lasts: &[Option<Poly>]) -> Option<Footprint> {
+    fn footprint(&mut self, group: GroupId, lasts: &[Option<Poly>]) -> Option<Footprint> {
         Footprint::of(self.scev, self.groups[group].sites.iter().map(|&id| &self.sites[id]), lasts)
     }
 
@@ -198,27 +235,36 @@ impl<'a, 's> Tester<'a, 's> {
         if let Some(known) = self.by_base.get(&bases) {
             return known.clone();
         }
-        let [a, b] = bases.map(|base| {
-            let groups: Vec<usize> =
-                (0..self.groups.len()).filter(|&group| self.groups[group].base == Some(base)).collect();
-            let first = self.footprint(groups[0], self.lasts)?;
-            groups[1..]
-                .iter()
-                .try_fold(first, |hull, &group| hull.hull(&self.footprint(group, self.lasts)?, &base.into(), self.scev))
-        });
+        let [a, b] = bases.map(|base| self.hull(base));
         let guard = a.zip(b).and_then(|(a, b)| a.apart(&b, self.bits, self.scev)).map(Rc::from);
         self.by_base.insert(bases, guard.clone());
         guard
     }
 
+    fn hull(&mut self, base: Factor) -> Option<Rc<Footprint>> {
+        if !self.hulls.contains_key(&base) {
+            let groups = self.groups_by_base[&Some(base)].clone();
+            // An address that may be poison need not lie where its ranges say, and so may not stand for others.
+            let is_certain = |&group: &GroupId| self.groups[group].sites.iter().any(|&id| self.sites[id].is_certain);
+            let may_merge = groups.len() == 1 || groups.iter().all(is_certain);
+            let hull = self.footprint(groups[0], self.lasts).filter(|_| may_merge).and_then(|first| {
+                groups[1..].iter().try_fold(first, |hull, &group| {
+                    hull.hull(&self.footprint(group, self.lasts)?, &base.into(), self.scev)
+                })
+            });
+            self.hulls.insert(base, hull.map(Rc::new));
+        }
+        self.hulls[&base].clone()
+    }
+
     /// Whether the first group only reads, and does so before the second in each iteration.
-    fn reads_first(&self, groups: [usize; 2]) -> bool {
+    fn reads_first(&self, groups: [GroupId; 2]) -> bool {
         let [read, other] = groups.map(|group| &self.groups[group].sites);
         read.last() < other.first() && read.iter().all(|&id| !self.sites[id].is_store)
     }
 
     /// For groups that move by one constant step, what it takes for them not to meet at a range of distances.
-    fn apart_at(&mut self, groups: [usize; 2], distances: [&Poly; 2]) -> Option<Vec<Predicate>> {
+    fn apart_at(&mut self, groups: [GroupId; 2], distances: [&Poly; 2]) -> Option<Vec<Predicate>> {
         let [from, to] = groups.map(|group| self.sites[self.groups[group].sites[0]].exact());
         let ([step], [same]) = (&from?.steps[..], &to?.steps[..]) else { return None };
         let step = step.as_constant().filter(|&by| by != 0 && step == same)?;
@@ -227,15 +273,18 @@ impl<'a, 's> Tester<'a, 's> {
     }
 
     /// Where a loop reads one array and then writes another at the same pace, a test that lets them be the same.
-    fn in_place(&mut self, groups: [usize; 2]) -> Option<Verdict> {
-        let is_alone = |own: usize| self.groups.iter().filter(|group| group.base == self.groups[own].base).count() == 1;
-        let last = self.lasts[0].as_ref().filter(|_| self.reads_first(groups) && groups.into_iter().all(is_alone))?;
+    fn in_place(&mut self, groups: [GroupId; 2]) -> Option<Meetings> {
+        let is_alone = |own: GroupId| self.groups_by_base[&self.groups[own].base].len() == 1;
+        let are_few = self.groups[groups[0]].sites.len() * self.groups[groups[1]].sites.len() <= MAX_IN_PLACE_PAIRS;
+        let last = self.lasts[0]
+            .as_ref()
+            .filter(|_| are_few && self.reads_first(groups) && groups.into_iter().all(is_alone))?;
         let guard = self.apart_at(groups, [&-last, &(-1).into()])?;
-        Some((Rc::from([smallvec![Interval::new(0, Interval::ALL.hi)]]), guard.into()))
+        Some(Meetings { distances: Rc::from([smallvec![Interval::new(0, Interval::ALL.hi)]]), guard: guard.into() })
     }
 
     /// Where a loop reads and writes one array at an unknown lag, as a delay line does, a test that the lag is long.
-    fn far_apart(&mut self, groups: [usize; 2]) -> Option<Verdict> {
+    fn far_apart(&mut self, groups: [GroupId; 2]) -> Option<Meetings> {
         let reach = match &self.lasts[0] {
             Some(last) => self.scev.extreme(Extreme::Min, Sign::Unsigned, last, &FAR.into()),
             None => FAR.into(),
@@ -244,6 +293,6 @@ impl<'a, 's> Tester<'a, 's> {
         let (latest, resumes) = if self.reads_first(groups) { ((-1).into(), 0) } else { (reach.clone(), FAR + 1) };
         let guard = self.apart_at(groups, [&-&reach, &latest]).filter(|guard| self.accepts(guard))?;
         let meetings = [Interval::new(Interval::ALL.lo, -FAR - 1), Interval::new(resumes, Interval::ALL.hi)];
-        Some((meetings.into_iter().map(|range| smallvec![range]).collect(), guard.into()))
+        Some(Meetings { distances: meetings.into_iter().map(|range| smallvec![range]).collect(), guard: guard.into() })
     }
 }

@@ -25,6 +25,10 @@ const SWEEPS: usize = 2;
 pub struct Auto;
 
 impl Scheduler for Auto {
+    fn is_portfolio(&self) -> bool {
+        true
+    }
+
     fn run(&self, search: &mut Search) {
         let (instance, ii) = (search.instance, search.first_ii());
         let limits = Limits::of(instance.problem);

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Function, Odds, Op, Opcode, ValueId};
 use crate::loops::{Choice, ChoiceId, Survey};
-use crate::lower::{memory_operation, operation_of};
+use crate::lower::{load_operation, operation_of};
 use crate::resources::Machine;
 
 /// The least gain in cycles over two iterations for which a loop is worth converting.
@@ -111,7 +111,7 @@ impl Graph<'_> {
         let operation = match inst.op {
             Op::Pure(Opcode::Trunc | Opcode::Bitcast | Opcode::PtrAdd) | Op::Phi(_) => return 0,
             Op::Pure(opcode) => operation_of(opcode, inst.ty, self.function[inst.args[0]].ty),
-            Op::Load(_) => memory_operation(inst.ty, true),
+            Op::Load(_) => load_operation(inst.ty),
             _ => return 1,
         };
         let timing = self.machine.class_of(operation).map(|class| &self.machine.classes[class].timing);

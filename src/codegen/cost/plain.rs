@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{BlockId, Function, Op, Opcode, Terminator};
 use crate::loops::body::{InvariantId, InvariantKind};
-use crate::lower::{Lowered, Source, memory_operation, operation_of};
+use crate::lower::{Lowered, Source, load_operation, operation_of, store_operation};
 use crate::problem::OpId;
 use crate::resources::machine::Operation;
 use crate::resources::{Machine, ResourceId};
@@ -14,13 +14,13 @@ use crate::resources::{Machine, ResourceId};
 const EXPANSION_OPS: u64 = 3;
 
 /// Straight-line code, as it is added op by op.
-struct Estimate<'m> {
+struct StraightCode<'m> {
     machine: &'m Machine,
     held: IndexVec<ResourceId, f64>,
     path: u64,
 }
 
-impl<'m> Estimate<'m> {
+impl<'m> StraightCode<'m> {
     fn new(machine: &'m Machine) -> Self {
         Self { machine, held: index_vec![0.0; machine.resources.len()], path: 0 }
     }
@@ -50,7 +50,7 @@ impl<'m> Estimate<'m> {
 
 /// The cycles of one run of a block of plain code. A call counts as a library routine.
 pub fn block_cycles(function: &Function, block: BlockId, machine: &Machine) -> u64 {
-    let (mut estimate, mut done) = (Estimate::new(machine), FxHashMap::default());
+    let (mut code, mut done) = (StraightCode::new(machine), FxHashMap::default());
     for &value in function.non_phis(block) {
         let inst = &function[value];
         let ready = inst.args.iter().filter_map(|arg| done.get(arg).copied()).max().unwrap_or(0);
@@ -58,48 +58,48 @@ pub fn block_cycles(function: &Function, block: BlockId, machine: &Machine) -> u
             // These vanish into registers and addressing modes.
             Op::Pure(Opcode::Trunc | Opcode::ZExt | Opcode::SExt | Opcode::Bitcast | Opcode::PtrAdd) => None,
             Op::Pure(opcode) => Some(operation_of(opcode, inst.ty, function[inst.args[0]].ty)),
-            Op::Load(_) => Some(memory_operation(inst.ty, true)),
-            Op::Store(_) => Some(memory_operation(function[inst.args[1]].ty, false)),
+            Op::Load(_) => Some(load_operation(inst.ty)),
+            Op::Store(_) => Some(store_operation(function[inst.args[1]].ty)),
             Op::Call(_) | Op::Unsupported(_) => Some(Operation::Routine),
             Op::Const(_) | Op::Param(_) | Op::Global(_) | Op::Phi(_) | Op::Alloca => None,
         };
-        done.insert(value, operation.map_or(ready, |operation| estimate.add(operation, ready)));
+        done.insert(value, operation.map_or(ready, |operation| code.add(operation, ready)));
     }
     if let Terminator::Branch { condition, .. } = function[block].terminator {
-        estimate.add(Operation::Branch, done.get(&condition).copied().unwrap_or(0));
+        code.add(Operation::Branch, done.get(&condition).copied().unwrap_or(0));
     }
-    estimate.cycles()
+    code.cycles()
 }
 
 /// The cycles to compute the invariants, load the registers and test the guard.
 pub(super) fn setup_cycles(lowered: &Lowered, machine: &Machine) -> u64 {
-    let mut estimate = Estimate::new(machine);
+    let mut code = StraightCode::new(machine);
     let mut done: IndexVec<InvariantId, u64> = IndexVec::with_capacity(lowered.invariants.len());
     for invariant in &lowered.invariants {
         done.push(match &invariant.kind {
             InvariantKind::Const(_) | InvariantKind::Value(_) => 0,
             InvariantKind::Pure(opcode, args) => {
                 let operation = operation_of(*opcode, invariant.ty, lowered.invariants[args[0]].ty);
-                estimate.add(operation, args.iter().map(|&arg| done[arg]).max().unwrap_or(0))
+                code.add(operation, args.iter().map(|&arg| done[arg]).max().unwrap_or(0))
             }
             InvariantKind::Load { address, when } => {
-                estimate.add(memory_operation(invariant.ty, true), done[*address].max(done[*when]))
+                code.add(load_operation(invariant.ty), done[*address].max(done[*when]))
             }
         });
     }
     for initial in lowered.ops.iter().flat_map(|op| &op.initial) {
-        estimate.add(Operation::Alu, done[*initial]);
+        code.add(Operation::Alu, done[*initial]);
     }
     for (source, _) in lowered.fixed_values() {
         if let Source::SpilledInvariant(id) = source {
-            estimate.add(memory_operation(lowered.invariants[id].ty, false), done[id]);
+            code.add(store_operation(lowered.invariants[id].ty), done[id]);
         }
     }
     let tested = lowered.guard.into_iter().chain(lowered.finish.as_ref().map(|finish| finish.passes));
     if let Some(ready) = tested.map(|id| done[id]).max() {
-        estimate.add(Operation::Branch, ready);
+        code.add(Operation::Branch, ready);
     }
-    estimate.cycles()
+    code.cycles()
 }
 
 /// The cycles of one pass of a loop's own ops when no two passes overlap, given its resource bound.

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Origins, is_always_readable};
+use super::origins::Origins;
+use super::readable::is_always_readable;
 use crate::ir::{BlockId, Flow, Function, Inst, LoopId, Module, Op, Opcode, Type, ValueId};
+use crate::loops::certain::last_certain_block;
 
 /// Loops with more accesses than this are left alone, since each candidate is compared with all of them.
 const MAX_ACCESSES: usize = 2048;
@@ -23,9 +25,21 @@ pub fn hoist_memory(module: &Module, function: &mut Function, flow: &Flow, origi
         let Some(accesses) = (heights[id.index()] <= MAX_HEIGHT).then(|| accesses(function, flow, id)).flatten() else {
             continue;
         };
-        let exits = flow.loops.exits(id, function).collect();
+        let (exits, last_certain) = (flow.loops.exits(id, function).collect(), last_certain_block(function, flow, id));
         let replacements = &mut replacements;
-        let mut mover = Mover { module, function, flow, origins, id, preheader, latch, exits, accesses, replacements };
+        let mut mover = Mover {
+            module,
+            function,
+            flow,
+            origins,
+            id,
+            preheader,
+            latch,
+            exits,
+            last_certain,
+            accesses,
+            replacements,
+        };
         changed |= mover.hoist() | mover.promote();
     }
     if !replacements.is_empty() {
@@ -60,6 +74,7 @@ struct Mover<'a> {
     preheader: BlockId,
     latch: BlockId,
     exits: Vec<(BlockId, BlockId)>,
+    last_certain: BlockId,
     accesses: Vec<ValueId>,
     /// Loads that were removed, with the value that each would have read.
     replacements: &'a mut FxHashMap<ValueId, ValueId>,
@@ -72,8 +87,7 @@ impl Mover<'_> {
 
     /// Whether `block` runs whenever the loop is entered.
     fn is_certain(&self, block: BlockId) -> bool {
-        let mut ends = self.exits.iter().map(|&(from, _)| from).chain([self.latch]);
-        ends.all(|end| self.flow.dom.dominates(block, end))
+        self.flow.dom.dominates(block, self.last_certain)
     }
 
     fn is_store(&self, access: ValueId) -> bool {

@@ -1,8 +1,11 @@
 //! The cycles and the size of a pipelined loop, by formula.
 
+mod plain;
+
 use std::fmt;
 
-use super::estimate::{sequential_cycles, setup_cycles};
+pub use self::plain::block_cycles;
+use self::plain::{sequential_cycles, setup_cycles};
 use super::{Allocation, Form, Pending, Shape};
 use crate::lower::{Action, Lowered};
 use crate::problem::OpId;
@@ -45,11 +48,13 @@ impl Cost {
             Form::KernelOnly => (shape.stages * ii, 1),
         };
         let setup = setup_cycles(lowered, machine);
-        let exit = |(check, _)| {
-            let stores = lowered.ops.indices().filter(|&op| matches!(lowered.ops[op].action, Action::Store(_)));
-            let drained =
-                stores.map(|op| done(op).saturating_sub(if op > check { ii } else { 0 })).fold(done(check), u64::max);
-            setup + drained - shape.lead + u64::from(machine.mispredict_penalty)
+        // A store that comes after a check is drained only from the pass before.
+        let stored = |op: OpId| if matches!(lowered.ops[op].action, Action::Store(_)) { done(op) } else { 0 };
+        let (mut drained, mut seen) = (lowered.ops.indices().map(stored).max().unwrap_or(0).saturating_sub(ii), 0);
+        let exit = |(check, _): (OpId, _)| {
+            drained = (seen..check.index()).map(OpId::new).map(stored).fold(drained, u64::max);
+            seen = check.index();
+            setup + drained.max(done(check)) - shape.lead + u64::from(machine.mispredict_penalty)
         };
         Self {
             ii: shape.ii,

@@ -6,7 +6,7 @@ use smallvec::smallvec;
 
 use super::graph::{Def, Graph, Kind, Node, NodeId, Value};
 use super::import::Imported;
-use super::invariants::Pruner;
+use super::pruner::Pruner;
 use super::{Action, Exit, Files, Finish, Input, Lowered, MachineOp, MemoryOrder, Output, Source};
 use crate::ir::{Opcode, Type};
 use crate::loops::Body;
@@ -19,7 +19,7 @@ use crate::resources::machine::Operation;
 const MIN_IMMEDIATE: u32 = 127;
 
 /// The result has no variants and no problem yet.
-pub(super) fn flatten(mut imported: Imported, body: &Body, name: &str, files: Files) -> Lowered {
+pub(super) fn linearise(mut imported: Imported, body: &Body, name: &str, files: Files) -> Lowered {
     let places = Places::find(&mut imported);
     let Imported { graph, pointers, finish, live_out, results, .. } = imported;
     let Graph { machine, invariants, nodes, .. } = graph;

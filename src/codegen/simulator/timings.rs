@@ -36,13 +36,13 @@ impl Times {
 }
 
 /// What is the same in every run of a loop's code.
-pub(super) struct Prepared {
+pub(super) struct Timings {
     pub times: IndexVec<OpId, Times>,
     /// A power of two above the cycles for which any op is in flight.
     pub horizon: usize,
 }
 
-impl Prepared {
+impl Timings {
     /// Also checks that the code asks only for units and registers that the machine has.
     pub fn new(Pipeline { lowered, allocation, .. }: &Pipeline, code: &Code, machine: &Machine) -> Result<Self, Fault> {
         for (id, op) in lowered.ops.iter_enumerated() {
@@ -51,10 +51,15 @@ impl Prepared {
             }
         }
         for (file, available) in lowered.files.iter().filter_map(|file| Some((file, lowered.files.count(file)?))) {
-            let used = allocation.usage(file).total();
-            if used > available {
-                return Err(Fault::TooManyRegisters { file: file.to_string(), used, available });
+            let (used, rotatable) = (allocation.usage(file), lowered.files.room(file, 0).unwrap_or(available));
+            for (used, available) in [(used.total(), available), (used.for_results + used.for_stages, rotatable)] {
+                if used > available {
+                    return Err(Fault::TooManyRegisters { file: file.to_string(), used, available });
+                }
             }
+        }
+        if let Some(register) = code.registers().find(|it| it.index >= allocation.usage(it.file).total()) {
+            return Err(Fault::NoSuchRegister { register: register.to_string() });
         }
         let times: IndexVec<OpId, Times> = lowered.ops.iter().map(|op| Times::new(op, machine)).collect();
         let held = code.units.iter().flatten().map(|&(cycle, _)| cycle);

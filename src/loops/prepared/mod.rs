@@ -1,6 +1,12 @@
 //! A function with the analyses that all its loops share.
 
-use super::memory::{Origins, hoist_memory};
+mod hoist;
+mod origins;
+mod readable;
+
+use self::hoist::hoist_memory;
+use self::origins::Origins;
+pub(super) use self::readable::is_always_readable;
 use crate::ir::{BlockId, Flow, Function, LoopHints, LoopId, Module, passes};
 
 /// A function whose loops are canonical, with invariant loads hoisted and invariant stores sunk.
@@ -33,6 +39,11 @@ impl<'m> Prepared<'m> {
         let marked = self.function[self.flow.loops[id].header].source_loop.as_ref().map(|source| source.line);
         let insts = self.flow.loops.blocks(id).iter().flat_map(|&block| &self.function[block].insts);
         marked.into_iter().chain(insts.map(|&value| self.function[value].line)).find(|&line| line > 0).unwrap_or(0)
+    }
+
+    /// The number of instructions in a loop and the loops inside it.
+    pub(super) fn size(&self, id: LoopId) -> usize {
+        self.flow.loops.blocks(id).iter().map(|&block| self.function[block].insts.len()).sum()
     }
 
     /// The pragmas on a loop.

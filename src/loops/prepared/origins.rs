@@ -5,7 +5,7 @@ use std::sync::Arc;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
-use crate::ir::{Callee, Flow, Function, Inst, Module, Op, Opcode, ValueId};
+use crate::ir::{Callee, Flow, Function, Inst, Module, Op, Opcode, TypeTag, ValueId};
 
 /// Library functions that return a new object, and those that keep no copy of a pointer.
 const ALLOCATORS: [&str; 3] = ["malloc", "calloc", "aligned_alloc"];
@@ -82,19 +82,25 @@ impl Origins {
         if let Op::Global(id) = root.op { Some(module.globals[id].name.as_str().into()) } else { root.name.clone() }
     }
 
-    /// Whether two loads or stores, one of which writes, may touch the same byte as far as objects and types tell.
-    pub fn may_alias(&self, module: &Module, function: &Function, a: ValueId, b: ValueId) -> bool {
-        let tag = |access: ValueId| match function[access].op {
+    /// All that [`Self::may_alias`] goes by of a load or store: its root and its type.
+    pub fn alias_class(&self, function: &Function, access: ValueId) -> (Option<ValueId>, Option<TypeTag>) {
+        let tag = match function[access].op {
             Op::Load(access) | Op::Store(access) => access.tag,
             _ => None,
         };
-        let roots = [a, b].map(|access| self.root(function[access].args[0]));
+        (self.root(function[access].args[0]), tag)
+    }
+
+    /// Whether two loads or stores, one of which writes, may touch the same byte as far as objects and types tell.
+    pub fn may_alias(&self, module: &Module, function: &Function, a: ValueId, b: ValueId) -> bool {
+        let [(a_root, a_tag), (b_root, b_tag)] = [a, b].map(|access| self.alias_class(function, access));
+        let roots = [a_root, b_root];
         let is_constant = |&root: &ValueId| matches!(function[root].op, Op::Global(id) if module.globals[id].constant);
         let distinct = match roots {
             [Some(a), Some(b)] if a != b => self.are_distinct(function, a, b),
             _ => false,
         };
-        !distinct && !roots.iter().flatten().any(is_constant) && module.tags_may_alias(tag(a), tag(b))
+        !distinct && !roots.iter().flatten().any(is_constant) && module.tags_may_alias(a_tag, b_tag)
     }
 
     fn are_distinct(&self, function: &Function, a: ValueId, b: ValueId) -> bool {

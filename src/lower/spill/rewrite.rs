@@ -4,7 +4,7 @@ use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
-use super::{Action, File, Input, Lowered, MachineOp, Source, memory_operation};
+use crate::lower::{Action, File, Input, Lowered, MachineOp, Source, load_operation, store_operation};
 
 use crate::problem::OpId;
 use crate::resources::Machine;
@@ -83,7 +83,9 @@ impl Lowered {
             file: Some(if reloads { self.files.holding(ty) } else { File::Stack }),
             initial: Vec::new(),
             anchored: false,
-            class: machine.class_of(memory_operation(ty, reloads)).expect("every machine loads and stores"),
+            class: machine
+                .class_of(if reloads { load_operation(ty) } else { store_operation(ty) })
+                .expect("every machine loads and stores"),
             variant: 0,
             line: self.ops[owner].line,
             name: None,
