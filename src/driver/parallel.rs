@@ -12,7 +12,7 @@ use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 /// Room for the parsers, which recurse up to their nesting limits.
 const STACK_BYTES: usize = 32 << 20;
 /// The address space that a thread is taken to need, with its stack and its heaps.
-const THREAD_BYTES: u64 = 256 << 20;
+const THREAD_BYTES: u64 = 400 << 20;
 const MAX_THREADS: u64 = 1_024;
 
 /// A pool of `jobs` threads, or `RAYON_NUM_THREADS`, or one for each core. It has fewer if a limit on the address

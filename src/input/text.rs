@@ -13,8 +13,10 @@ pub const MAX_TEXT_BYTES: u64 = 128 << 20;
 pub fn read_text(path: &Path) -> Result<String, InputError> {
     let fault = |error| InputError::in_file(path, error);
     let file = File::open(path).map_err(fault)?;
-    check_length(file.metadata().map_err(fault)?.len(), path, 1)?;
+    let length = file.metadata().map_err(fault)?.len();
+    check_length(length, path, 1)?;
     let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize).map_err(|error| InputError::in_file(path, error))?;
     file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes).map_err(fault)?;
     decode(bytes, path, 1)
 }

@@ -15,16 +15,14 @@ fn capped(scratch: &Scratch, arguments: &str) -> Run {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn what_memory_cannot_hold_costs_only_its_own_result() {
+fn what_memory_cannot_hold_is_refused_and_spares_the_rest() {
     let scratch = Scratch::new();
     symlink("/dev/zero", scratch.path("endless.jsonl")).unwrap();
-    scratch.write("a.json", &dot_named("dot")).write("dense.graphml", &"=".repeat(12_000_000));
-    scratch.write("dense_RM.xml", r#"<Resource name="a" limit="-1" latency="1"/>"#);
-    let run = capped(&scratch, "schedule endless.jsonl dense.graphml a.json --jobs 64");
+    scratch.write("a.json", &dot_named("dot")).write("dense.toml", &format!("a = [{}]", "{},".repeat(1_000_000)));
+    let run = capped(&scratch, "schedule endless.jsonl a.json --jobs 64");
     assert!(run.exits(1).starts_with("dot: II 4"));
-    for said in ["endless.jsonl:1: the line is longer than 128 MiB", "dense.graphml: this needs"] {
-        assert!(run.stderr.contains(said), "{}", run.stderr);
-    }
+    assert!(run.stderr.contains("endless.jsonl:1: the line is longer than 128 MiB"), "{}", run.stderr);
+    assert!(capped(&scratch, "machine show dense.toml").stderr.contains("dense.toml: this needs"));
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! One loop of the input.
 
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::source::SourceLoop;
 use crate::frontend::{BadProblem, json};
@@ -71,7 +72,9 @@ impl<'a> Subject<'a> {
 
     /// A problem from another format, hashed as JSON because its text may lie in several places.
     pub(super) fn of_converted(file: &Arc<Path>, problem: Problem) -> Self {
-        let hash = xxh3_64(json::to_string(&problem).as_bytes());
+        let mut hasher = BufWriter::new(Xxh3Default::new());
+        json::write(&problem, &mut hasher).and_then(|()| hasher.flush()).expect("a hasher takes all");
+        let hash = hasher.get_ref().digest();
         Self::of_problem(file, problem, hash)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::input::InputError;
+use crate::input::{Fault, InputError, with_room};
 
 /// A problem that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,9 +29,25 @@ pub(super) fn place_name(path: &Path, line: Option<u32>) -> String {
     }
 }
 
-/// Refuses XML or MLIR text whose tree, at several times its size, would near a gigabyte.
-pub(super) fn check_tree_size(text: &str, path: &Path) -> Result<(), InputError> {
+/// Parses XML or MLIR text, which takes `bytes_for_each` times its size in memory, unless it is too large.
+pub(super) fn parse_within_limits<T>(
+    text: &str,
+    path: &Path,
+    bytes_for_each: usize,
+    parse: impl FnOnce() -> T,
+) -> Result<T, InputError> {
     const MAX_MIB: usize = 64;
-    let refusal = || InputError::in_file(path, format!("a file in this format can have at most {MAX_MIB} MiB"));
-    if text.len() <= MAX_MIB << 20 { Ok(()) } else { Err(refusal()) }
+    if text.len() > MAX_MIB << 20 {
+        return Err(InputError::in_file(path, format!("a file in this format can have at most {MAX_MIB} MiB")));
+    }
+    with_room(text.len() * bytes_for_each, parse).map_err(|why| InputError::in_file(path, why))
+}
+
+/// Refuses one more of what there are `count` of, if that is the limit.
+pub(super) fn check_count(count: usize, limit: usize, what: &str, offset: usize) -> Result<(), Fault> {
+    if count < limit {
+        Ok(())
+    } else {
+        Err(Fault::new(offset, format!("there are more than the limit of {limit} {what}")))
+    }
 }

@@ -26,6 +26,6 @@ impl Pair {
 /// Reads a problem from the text and path of a graph and of a model.
 pub fn parse(name: &str, graph: (&str, &Path), model: (&str, &Path)) -> Result<Problem, InputError> {
     let mut problem = Problem::new(name);
-    let classes = xml::File::read(model.0, model.1, |file| model::read(file, &mut problem))?;
-    xml::File::read(graph::without_stray_end(graph.0), graph.1, |file| graph::read(file, &classes, problem))
+    let classes = xml::read(model.0, model.1, |cursor| model::read(cursor, &mut problem))?;
+    xml::read(graph::without_stray_end(graph.0), graph.1, |cursor| graph::read(cursor, &classes, problem))
 }

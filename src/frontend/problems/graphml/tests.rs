@@ -56,7 +56,9 @@ fn errors_name_the_file_and_line() {
         ("\"distance\"", "\"dist\"", "g.graphml:6: unknown key `dist`"),
         ("target=\"3\"", "target=\"4\"", "g.graphml:5: the edge's target is the unknown node `4`"),
         ("target=\"3\"", "target=\"3\" distance=\"1\"", "g.graphml:5: `distance` must be in a <data"),
-        ("<graphml ", "<!DOCTYPE g [<!ENTITY a 'b'>]><graphml ", "g.graphml:1: XML with DTD"),
+        ("</edge>", "</node>", "g.graphml:5: "),
+        ("</graph>", "<key id='late'/></graph>", "g.graphml:7: a <key> must come before"),
+        ("</node>", "<graph/></node>", "g.graphml:3: a file can hold only one"),
         ("id=\"3\"", "id=\"7\"", "g.graphml:4: duplicate node id `7`"),
         (" add ", "sub", "g.graphml:4: node `3` names the unknown resource `sub`"),
         (" 1 ", "-1", "g.graphml:5: `delay` is `-1`"),
@@ -87,4 +89,24 @@ fn models_are_found_by_name() {
     assert_eq!(models("a.200MHz.graphml"), ["a_RM.xml"]);
     assert_eq!(models("b.graphml"), ["bRM.xml"]);
     assert_eq!(models("c.graphml"), ["RM9.xml", "RM10.xml"]);
+}
+
+#[test]
+fn entities_are_never_expanded() {
+    let graph = format!("<!DOCTYPE graphml [<!ENTITY sum 'add'>]>{GRAPH}");
+    assert_eq!(read(&graph, MODEL), read(GRAPH, MODEL));
+    assert!(read(&graph.replace(" add ", "&sum;"), MODEL).unwrap_err().message.contains("sum"));
+}
+
+#[test]
+fn edges_may_come_first_and_text_in_parts() {
+    let (nodes, edges) = (GRAPH.find("<node").unwrap(), GRAPH.find("<edge").unwrap());
+    let turned = [&GRAPH[..nodes], &GRAPH[edges..GRAPH.find("</graph>").unwrap()], &GRAPH[nodes..edges]].concat();
+    let turned = turned.replace(" add ", "a<!-- -->&#100;<![CDATA[d]]>").replace('\n', "\r\n");
+    assert_eq!(read(&(turned + "</graph></graphml>"), MODEL), read(GRAPH, MODEL));
+}
+
+#[test]
+fn a_file_cut_short_is_refused() {
+    assert!((0..GRAPH.len()).all(|end| read(&GRAPH[..end], MODEL).is_err()));
 }

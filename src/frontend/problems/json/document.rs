@@ -26,9 +26,9 @@ pub struct Document<'a> {
     pub max_stages: Option<Whole<u32>>,
     #[serde(borrow)]
     pub classes: Entries<'a, Class<'a>>,
-    #[serde(borrow, deserialize_with = "ops")]
+    #[serde(borrow, deserialize_with = "ops", skip_serializing)]
     pub ops: Vec<Op<'a>>,
-    #[serde(borrow, default, deserialize_with = "edges")]
+    #[serde(borrow, default, deserialize_with = "edges", skip_serializing)]
     pub edges: Vec<Edge<'a>>,
 }
 

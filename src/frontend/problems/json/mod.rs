@@ -22,4 +22,4 @@ mod write;
 pub use answer::Answer;
 pub use read::parse;
 pub use records::{Record, records};
-pub use write::to_string;
+pub use write::{to_string, write};

@@ -13,8 +13,6 @@ use crate::input::{InputError, check_version, line_at, with_room};
 use crate::problem::{Class, Edge, Entity, Invalid, Op, Problem, RegisterFile, RegisterFileId};
 use crate::resources::{Resource, Use};
 
-/// The memory that a problem usually needs while it is read, for each byte of its text.
-const BYTES_FOR_EACH: usize = 3;
 /// How much of the text at a syntax error is quoted.
 const QUOTED_CHARS: usize = 24;
 
@@ -30,7 +28,8 @@ pub(super) fn parse_at(
     first_line: u32,
     unnamed: &dyn Fn() -> String,
 ) -> Result<Problem, BadProblem> {
-    with_room(text.len() * BYTES_FOR_EACH, || read(text, path, first_line, unnamed))
+    // The lists, which take the most, grow only while there is room.
+    with_room(text.len(), || read(text, path, first_line, unnamed))
         .map_err(|why| InputError::at_line(path, first_line, why))?
 }
 
@@ -182,7 +181,8 @@ fn resolve_graph(document: &Document, problem: &mut Problem) -> Result<(), Inval
         let class = classes.find(&op.class, Entity::Op(problem.ops.next_idx()), || format!("op `{}`", &*op.name))?;
         problem.ops.push(Op { name: op.name.to_string(), class });
     }
-    problem.edges.raw.reserve_exact(document.edges.len());
+    let reserved = problem.edges.raw.try_reserve_exact(document.edges.len());
+    reserved.map_err(|error| Invalid { entity: Entity::Problem, message: error.to_string() })?;
     for &document::Edge { ref from, ref to, latency, distance, kind } in &document.edges {
         let (entity, user) = (Entity::Edge(problem.edges.next_idx()), || format!("edge `{}` -> `{}`", &**from, &**to));
         let (from, to) = (ops.find(from, entity, user)?, ops.find(to, entity, user)?);

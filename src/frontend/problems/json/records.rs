@@ -13,6 +13,9 @@ use crate::frontend::problems::reading::{BadProblem, place_name};
 use crate::input::{InputError, LineCounter, MAX_TEXT_BYTES, decode, read_text};
 use crate::problem::Problem;
 
+/// A line up to this long is simply read.
+const SHORT_LINE_BYTES: u64 = 1 << 20;
+
 /// The text of one problem, not yet parsed.
 #[derive(Clone, Debug)]
 pub struct Record {
@@ -52,8 +55,9 @@ pub fn records(path: &Path) -> Records {
 fn lines(file: File, path: Arc<Path>) -> Records {
     let mut reader = Some(BufReader::with_capacity(1 << 16, file));
     let all = (1..).map_while(move |line| match next_line(reader.as_mut()?) {
-        Ok(bytes) if bytes.is_empty() => None,
-        Ok(bytes) => Some(line_record(bytes, &path, line)),
+        Ok(Some(bytes)) if bytes.is_empty() => None,
+        Ok(Some(bytes)) => Some(line_record(bytes, &path, line)),
+        Ok(None) => Some(Err(InputError::at_line(&path, line, too_long()))),
         Err(error) => {
             reader = None;
             Some(Err(InputError::at_line(&path, line, error)))
@@ -71,20 +75,34 @@ fn line_record(bytes: Vec<u8>, path: &Arc<Path>, line: u32) -> Result<Record, In
     Ok(Record { path: Arc::clone(path), line, text, earlier: 0 })
 }
 
-/// The next line, cut just past the size limit.
-fn next_line(reader: &mut BufReader<File>) -> io::Result<Vec<u8>> {
+/// The next line, or `None` if it is past the size limit. An error means that no more can be read.
+fn next_line(reader: &mut BufReader<File>) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
-    reader.take(MAX_TEXT_BYTES).read_until(b'\n', &mut bytes)?;
-    if bytes.len() as u64 == MAX_TEXT_BYTES && !bytes.ends_with(b"\n") && !reader.fill_buf()?.is_empty() {
-        // The line of a pipe or a device may never end.
-        if !reader.get_ref().metadata()?.is_file() {
-            return Err(io::Error::other(format!("the line is longer than {} MiB", MAX_TEXT_BYTES >> 20)));
-        }
-        reader.skip_until(b'\n')?;
-        bytes.reserve_exact(1);
-        bytes.push(b'\n');
+    if reader.take(SHORT_LINE_BYTES).read_until(b'\n', &mut bytes)? < SHORT_LINE_BYTES as usize
+        || bytes.ends_with(b"\n")
+    {
+        return Ok(Some(bytes));
     }
-    Ok(bytes)
+    let most = MAX_TEXT_BYTES - SHORT_LINE_BYTES;
+    // A file's long line is measured first, so that it takes no more memory than it must. A pipe's may never end.
+    if reader.get_ref().metadata()?.is_file() {
+        let rest = reader.skip_until(b'\n')?;
+        if rest as u64 > most {
+            return Ok(None);
+        }
+        reader.seek_relative(-(rest as i64))?;
+        if bytes.try_reserve_exact(rest).is_err() {
+            return reader.skip_until(b'\n').map(|_| None);
+        }
+    }
+    if reader.take(most + 1).read_until(b'\n', &mut bytes)? as u64 > most {
+        return Err(io::Error::other(too_long()));
+    }
+    Ok(Some(bytes))
+}
+
+fn too_long() -> String {
+    format!("the line is longer than {} MiB, or than there is memory for", MAX_TEXT_BYTES >> 20)
 }
 
 fn values(text: String, path: Arc<Path>) -> Result<Records, InputError> {

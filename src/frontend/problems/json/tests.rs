@@ -101,3 +101,10 @@ fn unnamed_problems_on_one_line_get_different_names() {
     let names = read_file("a.json", format!("[{line}, {line},\n{line}]").as_bytes());
     assert_eq!(names, [Ok("a".into()), Ok("a#2".into()), Ok("a:2".into())]);
 }
+
+#[test]
+fn a_long_line_is_read_whole() {
+    let line = to_string(&read(DOT).unwrap());
+    let text = format!("{}{line}\n{line}", " ".repeat(3 << 20));
+    assert_eq!(read_file("a.jsonl", text.as_bytes()), [Ok("dot".into()), Ok("dot".into())]);
+}

@@ -12,9 +12,9 @@ use std::path::Path;
 
 pub use write::to_string;
 
-use super::reading::{BadProblem, check_tree_size, place_name};
+use super::reading::{BadProblem, parse_within_limits, place_name};
 use crate::frontend::UniqueNames;
-use crate::input::{Fault, InputError, LineCounter, with_room};
+use crate::input::{Fault, InputError, LineCounter};
 use crate::problem::Problem;
 
 /// The most memory that the parsed file needs for each byte of its text.
@@ -36,10 +36,7 @@ pub enum Instance {
 
 /// Parses a file, and builds each instance's problem as it is asked for. A bad one does not stop the others.
 pub fn parse(text: &str, path: &Path) -> impl Iterator<Item = Result<Instance, BadProblem>> + Send + use<> {
-    let parsed = check_tree_size(text, path).and_then(|()| {
-        with_room(text.len() * BYTES_FOR_EACH, || (syntax::parse(text), text.to_owned()))
-            .map_err(|why| InputError::in_file(path, why))
-    });
+    let parsed = parse_within_limits(text, path, BYTES_FOR_EACH, || (syntax::parse(text), text.to_owned()));
     let refusal = parsed.as_ref().err().map(|error| Err(error.clone().into()));
     let ((instances, tables), text) = parsed.unwrap_or_default();
     let (path, mut names, mut lines) = (path.to_owned(), UniqueNames::default(), LineCounter::default());

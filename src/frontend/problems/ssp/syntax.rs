@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::symbols::{Name, Part, Symbol, Symbols};
 use super::tokens::{Cursor, Token, unquote};
+use crate::frontend::problems::reading::check_count;
 use crate::input::Fault;
 use crate::problem::limits::{MAX_EDGES, MAX_OPS, MAX_USES};
 
@@ -172,12 +173,6 @@ impl Parser<'_> {
         Ok(self.tables.symbols.child(parent, Part::Named(name)))
     }
 
-    /// Refuses one more of what there are `count` of, if that is the limit.
-    fn check_room(&self, count: usize, limit: usize, what: &str) -> Result<(), Fault> {
-        let message = || format!("there are more than the limit of {limit} {what}");
-        if count < limit { Ok(()) } else { Err(Fault::new(self.cursor.offset(), message())) }
-    }
-
     fn body_start(&mut self) -> Result<(), Fault> {
         if self.cursor.eat("attributes") {
             self.cursor.skip();
@@ -218,7 +213,7 @@ impl Parser<'_> {
         self.body_start()?;
         let mut graph = Graph::default();
         while !self.cursor.eat("}") {
-            self.check_room(graph.operations.len(), MAX_OPS, "ops")?;
+            check_count(graph.operations.len(), MAX_OPS, "ops", self.cursor.offset())?;
             self.operation(&mut graph)?;
         }
         self.skip_dictionary();
@@ -257,12 +252,12 @@ impl Parser<'_> {
         self.cursor.expect(">")?;
         let label = self.name();
         self.list("(", ")", |parser| {
-            parser.check_room(dependences.len(), MAX_EDGES, "edges")?;
+            check_count(dependences.len(), MAX_EDGES, "edges", parser.cursor.offset())?;
             parser.dependence().map(|dependence| dependences.push(dependence))
         })?;
         if self.cursor.eat("uses") {
             self.list("[", "]", |parser| {
-                parser.check_room(uses.len() - first_use, MAX_USES, "uses")?;
+                check_count(uses.len() - first_use, MAX_USES, "uses", parser.cursor.offset())?;
                 parser.reference().map(|resource| uses.push(resource))
             })?;
         }
@@ -287,7 +282,7 @@ impl Parser<'_> {
     fn reference(&mut self) -> Result<Symbol, Fault> {
         let (mut symbol, mut parts) = (self.member(None)?, 1);
         while self.cursor.eat("::") {
-            self.check_room(parts, MAX_PARTS, "parts of a symbol")?;
+            check_count(parts, MAX_PARTS, "parts of a symbol", self.cursor.offset())?;
             (symbol, parts) = (self.member(Some(symbol))?, parts + 1);
         }
         Ok(symbol)
