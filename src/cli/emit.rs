@@ -2,9 +2,9 @@
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{Flags, Inputs, Single};
-use super::output::{Remark, Said, for_each_loop, for_each_source};
-use super::{Stop, Verdict};
+use super::flags::{Flags, Inputs, Setup};
+use super::output::{Printout, Remark, for_each_loop, for_each_source};
+use super::{CommandError, Ending};
 use crate::codegen::Listing;
 use crate::driver::{self, InputFormat, Prepared, ReadOptions, Schedulers, Solved, Subject, Unsolved};
 use crate::frontend::{Inexpressible, dot, graphml, json, ssp};
@@ -58,17 +58,17 @@ enum Kind {
 type Writer = fn(&Problem) -> Result<String, Inexpressible>;
 
 impl Command {
-    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let single = self.flags.single(schedulers)?;
-        let Single { setting, read, .. } = &single;
+    pub fn run(self, schedulers: &Schedulers) -> Result<Ending, CommandError> {
+        let setup = self.flags.setup(schedulers)?;
+        let Setup { setting, read, .. } = &setup;
         let each = |write: &(dyn Fn(&Subject) -> Result<String, Unsolved> + Sync)| {
             for_each_loop(&self.inputs, read, |subject| {
-                write(subject).map_or_else(|why| Said::unsolved(subject, &why), Said::from)
+                write(subject).map_or_else(|why| Printout::unsolved(subject, &why), Printout::from)
             })
         };
         let write: Writer = match self.kind {
-            Kind::C => return self.emit_c(&single),
-            Kind::Listing => return each(&|subject| listing(subject, &single)),
+            Kind::C => return self.emit_c(&setup),
+            Kind::Listing => return each(&|subject| listing(subject, &setup)),
             Kind::Ir => {
                 return for_each_source(&self.inputs, read, |_, file, _| {
                     vec![
@@ -95,45 +95,49 @@ impl Command {
             match &prepared {
                 // Fitting the registers may add spills or tighten the limits.
                 Prepared::Plan(..) if prepared.problem().register_files.iter().any(|file| file.limit.is_some()) => {
-                    write(prepared.solve(&single.solver)?.problem())
+                    write(prepared.solve(&setup.solver)?.problem())
                 }
                 _ => write(prepared.problem()),
             }
         })
     }
 
-    fn emit_c(&self, Single { setting, solver, read, .. }: &Single) -> Result<Verdict, Stop> {
+    fn emit_c(&self, Setup { setting, solver, read, .. }: &Setup) -> Result<Ending, CommandError> {
         let path = match &self.inputs.paths[..] {
             [path] if InputFormat::of(path) == Ok(InputFormat::C) => path,
-            _ => return Err(Stop::Usage("`--as c` takes one .c file".into())),
+            _ => return Err(CommandError::Usage("`--as c` takes one .c file".into())),
         };
         if read.profile.is_some() {
-            return Err(Stop::Usage("`--as c` takes no --profile; use --mispredict-rate or __builtin_expect".into()));
+            return Err(CommandError::Usage(
+                "`--as c` takes no --profile; use --mispredict-rate or __builtin_expect".into(),
+            ));
         }
-        let fault = |error: &InputError| Said::remark(Remark::Fault(error.to_string()));
+        let fault = |error: &InputError| Printout::remark(Remark::Fault(error.to_string()));
         let emitted = match driver::emit_c(path, &read.c, setting, solver, |name| self.inputs.chooses_name(name)) {
             Ok(emitted) => emitted,
             Err(error) => return Ok(fault(&error).print()?),
         };
         self.inputs.check_found(!emitted.loops.is_empty())?;
-        let note = |text: String| Said::remark(Remark::Note(format!("note: {}: {text}", path.display())));
-        let mut said: Vec<Said> = emitted.errors.iter().map(fault).collect();
+        let note = |text: String| Printout::remark(Remark::Note(format!("note: {}: {text}", path.display())));
+        let mut printouts: Vec<Printout> = emitted.errors.iter().map(fault).collect();
         if setting.target.machine.non_faulting_loads {
-            said.push(note("C has no non-faulting loads, so the plans use none".into()));
+            printouts.push(note("C has no non-faulting loads, so the plans use none".into()));
         }
         for (name, outcome) in &emitted.loops {
             match outcome {
-                Ok(remarks) => said.extend(remarks.iter().map(|remark| note(format!("{name}: {remark}")))),
-                Err(Unsolved::Skipped(reason)) => said.push(note(format!("{name}: left as written: {reason}"))),
-                Err(error) => said.push(Said::remark(Remark::Fault(format!("{}: {name}: {error}", path.display())))),
+                Ok(remarks) => printouts.extend(remarks.iter().map(|remark| note(format!("{name}: {remark}")))),
+                Err(Unsolved::Skipped(reason)) => printouts.push(note(format!("{name}: left as written: {reason}"))),
+                Err(error) => {
+                    printouts.push(Printout::remark(Remark::Fault(format!("{}: {name}: {error}", path.display()))))
+                }
             }
         }
-        let verdicts = said.iter().map(Said::print).collect::<Result<Vec<_>, _>>()?;
+        let verdicts = printouts.iter().map(Printout::print).collect::<Result<Vec<_>, _>>()?;
         std::io::Write::write_all(&mut std::io::stdout(), &emitted.text)?;
-        Ok(if verdicts.contains(&Verdict::Faulty) { Verdict::Faulty } else { Verdict::Clean })
+        Ok(if verdicts.contains(&Ending::Faulty) { Ending::Faulty } else { Ending::Clean })
     }
 
-    fn require_one_loop(&self, read: &ReadOptions) -> Result<(), Stop> {
+    fn require_one_loop(&self, read: &ReadOptions) -> Result<(), CommandError> {
         let files = driver::find_files(&self.inputs.paths);
         let mut names = driver::pieces(&files, read).flat_map(|piece| {
             piece.read(|subjects, _| {
@@ -143,14 +147,14 @@ impl Command {
         });
         match names.next().zip(names.next()) {
             Some((first, _)) => {
-                Err(Stop::Usage(format!("a GraphML file holds one loop; choose one, as in --loop '{first}'")))
+                Err(CommandError::Usage(format!("a GraphML file holds one loop; choose one, as in --loop '{first}'")))
             }
             None => Ok(()),
         }
     }
 }
 
-fn listing(subject: &Subject, Single { setting, solver, .. }: &Single) -> Result<String, Unsolved> {
+fn listing(subject: &Subject, Setup { setting, solver, .. }: &Setup) -> Result<String, Unsolved> {
     let prepared = subject.prepare(setting)?;
     match prepared.solve(solver)? {
         Solved::Pipelined(plan, pipelines) => Ok(pipelines

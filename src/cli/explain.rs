@@ -3,11 +3,11 @@
 use clap::Args;
 use itertools::Itertools;
 
-use super::flags::{Flags, Inputs, Single};
-use super::output::{Said, for_each_loop};
+use super::flags::{Flags, Inputs, Setup};
+use super::output::{Printout, for_each_piece, in_parallel};
 use super::text::{self, count, line};
-use super::{Stop, Verdict};
-use crate::driver::{Row, Schedulers, Solved, Subject, Unsolved, WhatIf, what_ifs};
+use super::{CommandError, Ending};
+use crate::driver::{Advice, Promised, Row, Schedulers, Solved, Subject, Unsolved, WhatIf, what_ifs};
 use crate::problem::{Circuit, EdgeKind, OpId};
 
 /// The most edges of a cycle, and the most kinds of a resource's users, that are listed.
@@ -24,22 +24,26 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let Single { setting, solver, read } = self.flags.single(schedulers)?;
-        for_each_loop(&self.inputs, &read, |subject| {
-            let prepared = subject.prepare(&setting);
-            match Row::solve(subject, &setting, &prepared, &solver) {
-                (row, Ok(solved)) => {
-                    let mut text = text::headline(&row);
-                    why(&mut text, subject, &row, &solved);
-                    let (gains, tried) = what_ifs(subject, &setting, &solver, &row, &solved);
-                    advice(&mut text, &row, &gains, tried);
-                    (text + "\n").into()
-                }
-                (row, Err(Unsolved::Skipped(_))) => text::result(&row, None).into(),
-                (_, Err(why)) => Said::unsolved(subject, &why),
-            }
+    pub fn run(self, schedulers: &Schedulers) -> Result<Ending, CommandError> {
+        let setup = self.flags.setup(schedulers)?;
+        for_each_piece(&self.inputs, &setup.read, |_, _, subjects| {
+            let promised = Promised::default();
+            in_parallel(subjects, |subject| explain(subject, &promised, &setup))
         })
+    }
+}
+
+fn explain<'a>(subject: &Subject<'a>, promised: &Promised<'a>, Setup { setting, solver, .. }: &Setup) -> Printout {
+    let prepared = subject.prepare(setting);
+    match Row::solve(subject, setting, &prepared, solver) {
+        (row, Ok(solved)) => {
+            let mut text = text::headline(&row);
+            why(&mut text, subject, &row, &solved);
+            advice(&mut text, &row, what_ifs(subject, promised, setting, solver, &row, &solved));
+            (text + "\n").into()
+        }
+        (row, Err(Unsolved::Skipped(_))) => text::result(&row, None).into(),
+        (_, Err(why)) => Printout::unsolved(subject, &why),
     }
 }
 
@@ -120,7 +124,7 @@ fn describe(solved: &Solved, op: OpId) -> String {
     format!("the {}{variable}{place}", lowered.ops[op].mnemonic())
 }
 
-fn advice(text: &mut String, old: &Row, gains: &[WhatIf], tried: usize) {
+fn advice(text: &mut String, old: &Row, Advice { gains, tried }: Advice) {
     let spell = |value: Option<String>| value.unwrap_or("none".into());
     for (position, WhatIf { change, row: new }) in gains.iter().enumerate() {
         let ii = |row: &Row| spell(row.ii.map(|ii| ii.to_string()));

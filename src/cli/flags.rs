@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Stop;
+use super::CommandError;
 use crate::driver::{ReadOptions, Schedulers, Setting, Solver, Subject, Unsolved};
 use crate::experiment::{Experiment, Grid, Scalar, SchedulerEntry};
 use crate::modulo::SCHEDULERS;
@@ -40,11 +40,11 @@ impl Inputs {
         self.only.is_none()
     }
 
-    pub fn check_found(&self, found: bool) -> Result<(), Stop> {
+    pub fn check_found(&self, found: bool) -> Result<(), CommandError> {
         match &self.only {
-            Some(name) if !found => {
-                Err(Stop::Usage(format!("no loop is named `{name}`; without --loop, `schedule` prints every name")))
-            }
+            Some(name) if !found => Err(CommandError::Usage(format!(
+                "no loop is named `{name}`; without --loop, `schedule` prints every name"
+            ))),
             None if !found => Ok(writeln!(std::io::stderr(), "note: the input has no loops")?),
             _ => Ok(()),
         }
@@ -156,18 +156,19 @@ struct ReadFlags {
 }
 
 /// One setting and one scheduler.
-pub struct Single {
+pub struct Setup {
     pub setting: Setting,
     pub solver: Solver,
     pub read: ReadOptions,
 }
 
 impl Flags {
-    pub fn single(&self, schedulers: &Schedulers) -> Result<Single, Stop> {
+    pub fn setup(&self, schedulers: &Schedulers) -> Result<Setup, CommandError> {
         let experiment = self.apply(Experiment::default());
-        let single = Grid::new(&experiment, schedulers)?.into_single();
-        let (setting, solver) = single.ok_or(Stop::Usage("only `sweep` takes several values for a flag".into()))?;
-        Ok(Single { setting, solver, read: experiment.read_options() })
+        let setup = Grid::new(&experiment, schedulers)?.into_single();
+        let (setting, solver) =
+            setup.ok_or(CommandError::Usage("only `sweep` takes several values for a flag".into()))?;
+        Ok(Setup { setting, solver, read: experiment.read_options() })
     }
 
     /// The experiment, with each flag that was given in place of its own value.

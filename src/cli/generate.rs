@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use clap::{Args, ValueEnum, value_parser};
 
-use super::{Stop, Verdict};
+use super::{CommandError, Ending};
 use crate::driver::for_each_in_order;
 use crate::frontend::generate::{Shape, Tables};
 use crate::frontend::json;
@@ -65,12 +65,14 @@ enum TableKind {
 }
 
 impl Command {
-    pub fn run(self) -> Result<Verdict, Stop> {
+    pub fn run(self) -> Result<Ending, CommandError> {
         let Self { count, seed, ops, fan_in, reach, recurrences, cycle_ops, max_distance, tables } = self;
         // An input that is drawn twice counts once.
         let inputs = f64::from(reach) * (1.0 - (1.0 - 1.0 / f64::from(reach)).powf(fan_in));
         if *ops.end() as f64 * (inputs + recurrences) > MAX_EDGES {
-            return Err(Stop::Usage(format!("a problem would have over {MAX_EDGES} edges; lower --ops or --fan-in")));
+            return Err(CommandError::Usage(format!(
+                "a problem would have over {MAX_EDGES} edges; lower --ops or --fan-in"
+            )));
         }
         let (reach, cycle_ops) = (reach as usize, cycle_ops as usize);
         let tables = match tables {
@@ -81,7 +83,7 @@ impl Command {
         let shape = Shape { ops, fan_in, reach, recurrences, cycle_ops, max_distance, tables };
         let line = |number| json::to_string(&shape.problem(seed, number)) + "\n";
         for_each_in_order(0..count, line, |line| io::stdout().write_all(line.as_bytes()))?;
-        Ok(Verdict::Clean)
+        Ok(Ending::Clean)
     }
 }
 

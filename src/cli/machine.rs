@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use clap::{Args, Subcommand};
 
-use super::{Stop, Verdict};
+use super::{CommandError, Ending};
 use crate::input::InputError;
 use crate::resources::{Machine, Override};
 
@@ -34,13 +34,13 @@ enum Action {
 }
 
 impl Command {
-    pub fn run(self) -> Result<Verdict, Stop> {
+    pub fn run(self) -> Result<Ending, CommandError> {
         let text = match self.action {
             Action::List => Machine::built_in_names().map(summary).collect::<Result<_, _>>()?,
             Action::Show { machine, set } => Machine::load_with(&machine, &set)?.to_string(),
         };
         io::stdout().write_all(text.as_bytes())?;
-        Ok(Verdict::Clean)
+        Ok(Ending::Clean)
     }
 }
 

@@ -69,7 +69,7 @@ enum Command {
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum Ending {
     Clean,
     /// Some input was bad or a check failed, and the user has been told.
     Faulty,
@@ -77,7 +77,7 @@ enum Verdict {
 
 /// Why a command stopped early.
 #[derive(Debug, thiserror::Error)]
-enum Stop {
+enum CommandError {
     #[error("{0}")]
     Usage(String),
     #[error(transparent)]
@@ -88,7 +88,7 @@ enum Stop {
     Failure(String),
 }
 
-impl From<BadSetting> for Stop {
+impl From<BadSetting> for CommandError {
     fn from(error: BadSetting) -> Self {
         match error {
             BadSetting::Flag(message) => Self::Usage(message),
@@ -97,7 +97,7 @@ impl From<BadSetting> for Stop {
     }
 }
 
-impl From<SweepError> for Stop {
+impl From<SweepError> for CommandError {
     fn from(error: SweepError) -> Self {
         match error {
             SweepError::Setting(message) => Self::Usage(message),
@@ -114,20 +114,20 @@ pub fn main() -> ExitCode {
 /// As [`main`], for a program that adds schedulers of its own.
 pub fn main_with(schedulers: &Schedulers) -> ExitCode {
     let Arguments { command, jobs } = Arguments::parse();
-    let pool = thread_pool(jobs).map_err(|error| Stop::Usage(format!("cannot start the threads: {error}")));
+    let pool = thread_pool(jobs).map_err(|error| CommandError::Usage(format!("cannot start the threads: {error}")));
     match pool.and_then(|pool| pool.install(|| command.run(schedulers))) {
-        Ok(Verdict::Clean) => ExitCode::SUCCESS,
-        Ok(Verdict::Faulty) => ExitCode::FAILURE,
-        Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Err(stop) => {
-            output::complain(&stop);
-            ExitCode::from(if matches!(stop, Stop::Usage(_)) { 2 } else { 1 })
+        Ok(Ending::Clean) => ExitCode::SUCCESS,
+        Ok(Ending::Faulty) => ExitCode::FAILURE,
+        Err(CommandError::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            output::complain(&error);
+            ExitCode::from(if matches!(error, CommandError::Usage(_)) { 2 } else { 1 })
         }
     }
 }
 
 impl Command {
-    fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
+    fn run(self, schedulers: &Schedulers) -> Result<Ending, CommandError> {
         match self {
             Self::Schedule(command) => command.run(schedulers),
             Self::Explain(command) => command.run(schedulers),
@@ -145,7 +145,7 @@ impl Command {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "modsched", &mut script);
                 io::stdout().write_all(&script)?;
-                Ok(Verdict::Clean)
+                Ok(Ending::Clean)
             }
         }
     }

@@ -7,7 +7,7 @@ use clap::Args;
 use itertools::Itertools;
 
 use super::output::complain;
-use super::{Stop, Verdict};
+use super::{CommandError, Ending};
 use crate::report;
 use crate::sweep::{self, Folder};
 
@@ -15,7 +15,7 @@ use crate::sweep::{self, Folder};
 const MAX_ERRORS: usize = 20;
 
 /// Draws the report, and prints its summary and the errors in its rows.
-pub fn draw(results: &Path, folder: &Folder) -> Result<Verdict, Stop> {
+pub fn draw(results: &Path, folder: &Folder) -> Result<Ending, CommandError> {
     let digest = report::write(results, folder)?;
     digest.errors.iter().take(MAX_ERRORS).for_each(|error| complain(error));
     if digest.errors.len() > MAX_ERRORS {
@@ -23,7 +23,7 @@ pub fn draw(results: &Path, folder: &Folder) -> Result<Verdict, Stop> {
     }
     write!(io::stdout(), "{}", digest.tables.iter().format("\n"))?;
     let _ = writeln!(io::stderr(), "\nThe report is {}", folder.page().display());
-    Ok(if digest.errors.is_empty() { Verdict::Clean } else { Verdict::Faulty })
+    Ok(if digest.errors.is_empty() { Ending::Clean } else { Ending::Faulty })
 }
 
 /// The results file that a path means: itself, or the one in that folder.
@@ -44,16 +44,19 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn run(self) -> Result<Verdict, Stop> {
+    pub fn run(self) -> Result<Ending, CommandError> {
         let results = results_file(&self.results);
         let folder = Folder(self.out.unwrap_or_else(|| results.with_file_name("")));
         let home = |folder: &Path| Path::new(".").join(folder).canonicalize().ok();
         if folder.manifest().exists() && home(&folder.0) != home(&results.with_file_name("")) {
-            return Err(Stop::Failure(format!("{} holds another sweep; choose another --out", folder.0.display())));
+            return Err(CommandError::Failure(format!(
+                "{} holds another sweep; choose another --out",
+                folder.0.display()
+            )));
         }
         report::check_folder(&folder)?;
         // Error rows are the sweep's fault, not this command's.
-        draw(&results, &folder).map(|_| Verdict::Clean)
+        draw(&results, &folder).map(|_| Ending::Clean)
     }
 }
 
@@ -68,11 +71,11 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn run(self) -> Result<Verdict, Stop> {
+    pub fn run(self) -> Result<Ending, CommandError> {
         let comparison = report::compare(&results_file(&self.old), &results_file(&self.new))?;
         let printed = io::stdout().write_all(comparison.to_string().as_bytes());
         // A closed pipe must not hide a regression.
-        if comparison.is_regression() { Ok(Verdict::Faulty) } else { Ok(printed.map(|()| Verdict::Clean)?) }
+        if comparison.is_regression() { Ok(Ending::Faulty) } else { Ok(printed.map(|()| Ending::Clean)?) }
     }
 }
 
@@ -89,7 +92,7 @@ pub struct Merge {
 }
 
 impl Merge {
-    pub fn run(self) -> Result<Verdict, Stop> {
+    pub fn run(self) -> Result<Ending, CommandError> {
         let out = Folder(self.out.unwrap_or_else(|| self.folders[0].clone()));
         report::check_folder(&out)?;
         sweep::merge(&self.folders.into_iter().map(Folder).collect::<Vec<_>>(), &out)?;

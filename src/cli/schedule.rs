@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{Flags, Inputs, Single};
-use super::output::{Said, for_each_loop};
-use super::{Stop, Verdict, text};
+use super::flags::{Flags, Inputs, Setup};
+use super::output::{Printout, for_each_loop};
+use super::{CommandError, Ending, text};
 use crate::driver::{Row, Schedulers, Unsolved};
 
 const EXAMPLES: &str = "\
@@ -40,8 +40,8 @@ enum Format {
 }
 
 impl Command {
-    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let Single { setting, solver, read } = self.flags.single(schedulers)?;
+    pub fn run(self, schedulers: &Schedulers) -> Result<Ending, CommandError> {
+        let Setup { setting, solver, read } = self.flags.setup(schedulers)?;
         if self.format == Format::Csv {
             writeln!(io::stdout(), "{}", Row::COLUMNS.join(","))?;
         }
@@ -55,7 +55,7 @@ impl Command {
             };
             match solved {
                 Ok(_) | Err(Unsolved::Skipped(_)) => text.into(),
-                Err(why) => Said { text, ..Said::unsolved(subject, &why) },
+                Err(why) => Printout { text, ..Printout::unsolved(subject, &why) },
             }
         })
     }

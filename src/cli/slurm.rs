@@ -5,7 +5,7 @@ use std::process;
 
 use clap::{Args, Parser, value_parser};
 
-use super::{Stop, Verdict, sweep};
+use super::{CommandError, Ending, sweep};
 use crate::driver::Schedulers;
 use crate::sweep::{JobArray, Shard};
 
@@ -49,12 +49,12 @@ struct SweepArguments {
 }
 
 impl Command {
-    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
+    pub fn run(self, schedulers: &Schedulers) -> Result<Ending, CommandError> {
         let parsed = (self.arguments[0] == "sweep").then(|| SweepArguments::parse_from(&self.arguments).sweep);
         let sweep = parsed.filter(|sweep| sweep.shard.is_none());
-        let sweep = sweep.ok_or(Stop::Usage("`slurm` runs a `sweep` that has no --shard".into()))?;
+        let sweep = sweep.ok_or(CommandError::Usage("`slurm` runs a `sweep` that has no --shard".into()))?;
         if self.sbatch.iter().any(|option| option.starts_with("--array") || option.starts_with("-a")) {
-            return Err(Stop::Usage("--tasks and --max-running set the array; --sbatch may not".into()));
+            return Err(CommandError::Usage("--tasks and --max-running set the array; --sbatch may not".into()));
         }
         // Opening it here finds mistakes before they are queued, and discards rows once, not in every task.
         sweep.open(schedulers)?;
@@ -72,13 +72,16 @@ impl Command {
                 "Submit with: sh {}",
                 shlex::try_quote(&script.to_string_lossy()).unwrap_or_default()
             )?;
-            return Ok(Verdict::Clean);
+            return Ok(Ending::Clean);
         }
         let status = process::Command::new("sh").arg(&script).args(self.wait.then_some("--wait")).status();
-        if !status.map_err(|error| Stop::Failure(format!("cannot run sh: {error}")))?.success() {
-            return Err(Stop::Failure(format!("sbatch or a job failed; any logs are beside {}", script.display())));
+        if !status.map_err(|error| CommandError::Failure(format!("cannot run sh: {error}")))?.success() {
+            return Err(CommandError::Failure(format!(
+                "sbatch or a job failed; any logs are beside {}",
+                script.display()
+            )));
         }
-        Ok(Verdict::Clean)
+        Ok(Ending::Clean)
     }
 }
 

@@ -7,7 +7,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::flags::Flags;
-use super::{Stop, Verdict, results};
+use super::{CommandError, Ending, results};
 use crate::driver::Schedulers;
 use crate::experiment::{Experiment, Grid};
 use crate::report;
@@ -50,7 +50,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
+    pub fn run(self, schedulers: &Schedulers) -> Result<Ending, CommandError> {
         let sweep = self.open(schedulers)?;
         let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left").expect("the template is valid");
         let bar = ProgressBar::new(sweep.steps()).with_style(style);
@@ -58,7 +58,7 @@ impl Command {
         bar.finish_and_clear();
         let kept = ran.map_err(|error| match error {
             SweepError::Write { .. } => {
-                Stop::Failure(format!("{error}; finished rows are kept, and the same command resumes"))
+                CommandError::Failure(format!("{error}; finished rows are kept, and the same command resumes"))
             }
             _ => error.into(),
         })?;
@@ -69,7 +69,7 @@ impl Command {
             None | Some(Shard::WHOLE) => results::draw(&self.folder().results(), &self.folder()),
             Some(shard) => {
                 let _ = writeln!(io::stderr(), "Shard {shard} is done. `modsched merge` joins the shards.");
-                Ok(Verdict::Clean)
+                Ok(Ending::Clean)
             }
         }
     }
@@ -78,7 +78,7 @@ impl Command {
         Folder(self.out.clone())
     }
 
-    pub fn open(&self, schedulers: &Schedulers) -> Result<Sweep, Stop> {
+    pub fn open(&self, schedulers: &Schedulers) -> Result<Sweep, CommandError> {
         let is_experiment = |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"));
         // Rebuilding a path drops a trailing slash, which must not make this another experiment.
         let (files, inputs): (Vec<PathBuf>, _) =
@@ -86,7 +86,7 @@ impl Command {
         let mut experiment = match &files[..] {
             [] => Experiment::default(),
             [file] => Experiment::read(file)?,
-            _ => return Err(Stop::Usage("a sweep takes one experiment file".into())),
+            _ => return Err(CommandError::Usage("a sweep takes one experiment file".into())),
         };
         if !inputs.is_empty() {
             experiment.inputs = inputs;

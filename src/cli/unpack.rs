@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use include_dir::{Dir, include_dir};
 
-use super::{Stop, Verdict};
+use super::{CommandError, Ending};
 
 static FOLDERS: [(&str, Dir); 4] = [
     ("data/kernels", include_dir!("$CARGO_MANIFEST_DIR/data/kernels")),
@@ -34,7 +34,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<Verdict, Stop> {
+    pub fn run(self) -> Result<Ending, CommandError> {
         let bundled = FOLDERS.iter().flat_map(|(name, folder)| {
             folder.files().map(move |file| (Path::new(name).join(file.path()), file.contents()))
         });
@@ -48,10 +48,10 @@ impl Command {
             }
             let created = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
             let filled = created.and_then(|mut file| file.write_all(contents));
-            filled.map_err(|error| Stop::Failure(format!("cannot write {}: {error}", path.display())))?;
+            filled.map_err(|error| CommandError::Failure(format!("cannot write {}: {error}", path.display())))?;
             written += 1;
         }
         let _ = writeln!(io::stderr(), "Wrote {written} files under {}; {kept} were there.", self.folder.display());
-        Ok(Verdict::Clean)
+        Ok(Ending::Clean)
     }
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{Flags, Inputs, Single};
-use super::output::{Said, complain, for_each_loop};
-use super::{Stop, Verdict};
+use super::flags::{Flags, Inputs, Setup};
+use super::output::{Printout, complain, for_each_loop};
+use super::{CommandError, Ending};
 use crate::codegen::Program;
 use crate::driver::verify::{self, Answers, Rounding};
 use crate::driver::{Schedulers, Solved, Subject, Unsolved, catch_panic};
@@ -59,15 +59,15 @@ impl Mark {
 type Finding = (Mark, String);
 
 impl Command {
-    pub fn run(self, schedulers: &Schedulers) -> Result<Verdict, Stop> {
-        let single = self.flags.single(schedulers)?;
+    pub fn run(self, schedulers: &Schedulers) -> Result<Ending, CommandError> {
+        let setup = self.flags.setup(schedulers)?;
         let (answers, mut faults) = self.schedule.as_deref().map(Answers::read).unzip();
         let totals = Mark::NAMES.map(|_| AtomicU64::new(0));
-        let verdict = for_each_loop(&self.inputs, &single.read, |subject| {
-            let (mark, detail) = match judge(subject, &single, answers.as_ref()) {
+        let verdict = for_each_loop(&self.inputs, &setup.read, |subject| {
+            let (mark, detail) = match judge(subject, &setup, answers.as_ref()) {
                 Ok(finding) => finding,
                 Err(Unsolved::Skipped(reason)) => (Mark::Skipped, reason),
-                Err(why) => return Said::unsolved(subject, &why),
+                Err(why) => return Printout::unsolved(subject, &why),
             };
             totals[mark as usize].fetch_add(1, Ordering::Relaxed);
             self.line(subject, Mark::NAMES[mark as usize], &detail).into()
@@ -85,7 +85,7 @@ impl Command {
         if is_inconclusive {
             complain(&"nothing could be verified");
         }
-        Ok(if failed > 0 || is_inconclusive || !faults.is_empty() { Verdict::Faulty } else { verdict })
+        Ok(if failed > 0 || is_inconclusive || !faults.is_empty() { Ending::Faulty } else { verdict })
     }
 
     fn line(&self, subject: &Subject, verdict: &str, detail: &str) -> String {
@@ -101,7 +101,7 @@ impl Command {
 
 fn judge(
     subject: &Subject,
-    Single { setting, solver, .. }: &Single,
+    Setup { setting, solver, .. }: &Setup,
     answers: Option<&Answers>,
 ) -> Result<Finding, Unsolved> {
     let prepared = subject.prepare(setting)?;

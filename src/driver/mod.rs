@@ -16,7 +16,7 @@ mod solve;
 pub mod verify;
 
 pub use emit_c::{EmittedC, emit_c};
-pub use explain::{WhatIf, what_ifs};
+pub use explain::{Advice, Promised, WhatIf, what_ifs};
 pub(crate) use parallel::catch_panic;
 pub use parallel::{for_each_in_order, thread_pool};
 pub use read::{

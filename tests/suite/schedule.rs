@@ -119,3 +119,12 @@ fn explain_offers_a_conditional_move_for_the_loop_on_a_line() {
         scratch.modsched("explain a.c --loop 3 --set cmov=false --set predication=false --select cmov --unroll off");
     assert!(run.exits(0).starts_with("f:3 ") && run.stdout.contains("(--set cmov=true)"), "{}", run.stdout);
 }
+
+#[test]
+fn loops_that_share_a_promise_each_get_its_gain() {
+    let loops = "for (int i = 0; i < n; i++) y[i] = t[x[i]];\n".repeat(10);
+    let scratch = Scratch::new();
+    scratch.write("a.c", &format!("void f(int *y, int *t, int *x, int n) {{\n{loops}}}"));
+    let run = scratch.modsched("explain a.c --unroll off");
+    assert_eq!(["`restrict` on `y`", "ivdep"].map(|change| run.exits(0).matches(change).count()), [10, 10]);
+}
