@@ -17,6 +17,9 @@ use modsched::loops::{Guarding, Prepared, Recipe, Survey};
 use modsched::lower;
 use modsched::resources::Machine;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const RUNS: usize = 5;
 
 fn best_time<T>(mut work: impl FnMut() -> T) -> (Duration, T) {

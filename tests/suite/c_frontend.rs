@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use fastrand::Rng;
 use modsched::frontend::{Source, c};
 use modsched::input::InputError;
 use modsched::ir::{FactorHint, Flow, LoopHints, Module, Odds, Op, Terminator};
 
 use crate::native::{assert_agrees_with_cc, c_files};
+use crate::support::Scratch;
 
 fn read_cleanly(path: &Path) -> Module {
     let source = c::read(path, &c::Options::default()).unwrap();
@@ -33,6 +35,37 @@ fn traps_agree_with_cc() {
 #[test]
 fn the_rest_of_the_language_agrees_with_cc() {
     assert_agrees_with_cc(&c_files("tests/fixtures/c"), read_cleanly);
+}
+
+/// A function whose statements jump to one another at random, in loops and into them.
+fn tangled_function(random: &mut Rng) -> String {
+    const STATEMENTS: usize = 14;
+    let mut text = "unsigned kernel(unsigned a, unsigned b) {\nunsigned c = 1, d = 2, fuel = 0;\n".to_string();
+    let mut open = 0;
+    for label in 0..STATEMENTS {
+        let [x, y, z] = [(); 3].map(|()| random.choice(['a', 'b', 'c', 'd']).unwrap());
+        let (opens, closes) = (random.u8(..3) == 0, open > 0 && random.bool());
+        text += &match random.u8(..4) {
+            0 => format!("l{label}: if (fuel++ < 40 && {x} & 2) goto l{};\n", random.usize(..STATEMENTS)),
+            1 => format!("l{label}: if ({z} & 4) {x} = {y} * 7 + fuel;\n"),
+            2 => format!("l{label}: {x} = {x} * 3 + {y};\n"),
+            _ => format!("l{label}: fuel += {x} & 1;\n"),
+        };
+        match (closes, opens) {
+            (true, _) => (text, open) = (text + "}\n", open - 1),
+            (_, true) => (text, open) = (text + &format!("while (fuel++ < 40 && {y} % 3) {{\n"), open + 1),
+            _ => {}
+        }
+    }
+    text + &"}".repeat(open) + "return a + 31 * (b + 31 * (c + 31 * d));\n}\n"
+}
+
+#[test]
+fn variables_keep_their_values_across_any_jumps() {
+    let (scratch, mut random) = (Scratch::new(), Rng::with_seed(5));
+    let names = (0..40).map(|number| format!("tangle{number}.c"));
+    let paths: Vec<_> = names.map(|name| scratch.write(&name, &tangled_function(&mut random)).path(&name)).collect();
+    assert_agrees_with_cc(&paths, read_cleanly);
 }
 
 #[test]
@@ -101,7 +134,8 @@ fn faults_name_their_line_and_lose_no_other_function() {
     let source = read_text("int f(void) {\n  return 1 +;\n}\nint g(int x) { return x; }\n").unwrap();
     assert_eq!((source.errors[0].line, source.module.functions.len()), (Some(2), 1));
     assert_eq!(read_text("int x;\nint 3y;\n").unwrap_err().line, Some(2));
-    assert_eq!(read_text("\n\n#include \"absent.h\"\n").unwrap_err().line, Some(3));
+    let missing = read_text("\n\n#include \"absent.h\"\n").unwrap_err();
+    assert!(missing.line == Some(3) && missing.message.contains("-I"), "{missing}");
 }
 
 #[test]

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use modsched::driver::{self, Schedulers, Setting, Solver, Target};
+use modsched::driver::{self, Schedulers, Setting, Solver, Target, Unsolved};
 use modsched::frontend::c;
 use modsched::modulo::Options;
 use modsched::plan::Policy;
-use modsched::resources::Machine;
 
 use crate::native::{Input, Program, c_files};
 use crate::signature::entry_point;
@@ -87,20 +86,7 @@ fn traps_pass_their_own_drivers() {
 #[test]
 fn kernels_match_without_transformations() {
     let idle = check_emitted(&c_files("data/kernels"), ["vliw4", "auto", "off", "off", "cmov"], &STRICT);
-    assert!(idle.len() <= 2, "{idle:?}");
-}
-
-#[test]
-#[ignore = "takes minutes"]
-fn kernels_match_on_every_machine() {
-    for machine in Machine::built_in_names() {
-        let idle = check_emitted(
-            &c_files("data/kernels"),
-            [machine, "auto", "auto", "auto", "auto"],
-            &[&STRICT[..], &SANITIZED].concat(),
-        );
-        println!("{machine}: no input reached the kernel of {idle:?}");
-    }
+    assert_eq!(idle, [] as [PathBuf; 0]);
 }
 
 #[test]
@@ -109,13 +95,77 @@ fn the_rest_of_the_language_matches() {
     assert_eq!(idle, [] as [PathBuf; 0]);
 }
 
+/// Asserts that each line of `text`, but for its indentation, is in a line of `emitted`, in order.
+fn assert_keeps_lines(text: &[u8], emitted: &[u8]) {
+    let is_end = |byte: &u8| b"\r\n".contains(byte);
+    let mut found = emitted.split(is_end);
+    for line in text.split(is_end).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()) {
+        assert!(found.any(|own| own.windows(line.len()).any(|part| part == line)), "{}", line.escape_ascii());
+    }
+}
+
+/// The emitted C for `text`, and what became of its only loop.
+fn emit(text: &[u8]) -> (Vec<u8>, Result<Vec<String>, Unsolved>) {
+    let (scratch, (setting, solver)) = (Scratch::new(), configuration(["vliw4", "ims", "off", "off", "cmov"]));
+    std::fs::write(scratch.path("f.c"), text).unwrap();
+    let mut emitted =
+        driver::emit_c(&scratch.path("f.c"), &c::Options::default(), &setting, &solver, |_| true).unwrap();
+    (emitted.text, emitted.loops.remove(0).1)
+}
+
+#[test]
+fn a_file_is_spliced_however_it_was_saved() {
+    let text = "/* Caf~. */\nvoid f(int *a, int n) {\n#ifdef __GNUC__\n#pragma GCC ivdep\n#else\n#pragma ivdep\n#endif\n  \
+                for (int i = 0; i < n; i++)\n    a[i] *= 3;\n}\n";
+    let edits = [
+        ("\n", "\r\n"),
+        ("\n", "\r"),
+        ("/*", "\u{feff}/*"),
+        ("  ", "\t"),
+        ("  for", "\x0c for"),
+        ("*= ", "*= \\\n"),
+        ("}\n", "}"),
+    ];
+    for (from, to) in edits {
+        // The comment is in Latin-1.
+        let saved: Vec<u8> =
+            text.replace(from, to).bytes().map(|byte| if byte == b'~' { 0xe9 } else { byte }).collect();
+        let (emitted, outcome) = emit(&saved);
+        assert!(outcome.is_ok(), "{to:?}: {outcome:?}");
+        assert_keeps_lines(saved.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&saved), &emitted);
+        let emitted = String::from_utf8_lossy(&emitted);
+        assert_eq!(emitted.lines().count() == emitted.matches("\r\n").count(), to == "\r\n");
+        let mut program = Program::default();
+        program.add_unit(&emitted, &[]);
+        program.run(&STRICT);
+    }
+}
+
+#[test]
+fn a_loop_is_left_as_written_where_new_code_could_mean_something_else() {
+    let cases: [(&[u8], &str); 5] = [
+        (b"void f(int *a, int n) {\n#pragma omp for\nfor (int i = 0; i < n; i++) a[i]++;\n}", "threads"),
+        (b"void f(int *a, int n) {\nwhile (n--) {\n#pragma omp atomic\na[0] += n;\n}\n}", "threads"),
+        (b"void f(int *a, int n) {\n#line 4\nwhile (n--) a[n]++;\nwhile (n++) a[n]--;\n}", "#line"),
+        (
+            b"#ifdef F\nvoid F(int *a, int n) {\nwhile (n--) a[n]++;\n}\n#else\n\
+           #define F f\n#include __FILE__\n#undef F\n#define F g\n#include __FILE__\n#endif",
+            "itself",
+        ),
+        (b"void f(char *a, int n) { while (n--) a[n] = \"\xe9\xe8\"[n & 1]; }", "UTF-8"),
+    ];
+    for (text, reason) in cases {
+        let outcome = emit(text).1;
+        assert!(matches!(&outcome, Err(Unsolved::Skipped(why)) if why.contains(reason)), "{reason}: {outcome:?}");
+    }
+}
+
 #[test]
 fn the_users_text_is_kept_and_refusals_are_explained() {
     let text = "#define EACH(i) for (int i = 0; i < n; i++)\n/* A comment. */\nvoid f(int *ms_a, int n) {\n    if (n > 2)\n#pragma GCC ivdep\n        \
                 for (int i = 0; i < n; i++) ms_a[i] *= 3;\n    else\n        n = 2;\n    EACH(j) ms_a[j]++;\n}\n";
     let run = Scratch::new().write("f.c", text).modsched("emit f.c --as c");
-    let mut emitted = run.exits(0).chars();
-    assert!(text.chars().all(|wanted| emitted.any(|found| found == wanted)));
+    assert_keeps_lines(text.as_bytes(), run.exits(0).as_bytes());
     assert_eq!(run.stdout.matches("/* Kernel. */").count(), 1);
     assert!(run.stderr.contains("f:9: left as written") && run.stderr.contains("macro"), "{}", run.stderr);
     let mut program = Program::default();

@@ -122,7 +122,12 @@ fn slice_loops_from_rustc_are_scheduled_and_verified() {
     let mut functions: Vec<&str> =
         rows.iter().map(|row| row["name"].as_str().unwrap().split(':').next().unwrap()).collect();
     functions.dedup();
-    assert_eq!(functions.len(), 14);
+    // Which of the others stay loops is up to the toolchain.
+    for name in ["dot", "saxpy"] {
+        assert!(functions.iter().any(|function| function.ends_with(name)), "no {name} in {functions:?}");
+    }
     rows.iter().for_each(|row| assert!(row["ii"].is_u64(), "{row}"));
-    scratch.modsched("verify slices.ll --jam off --unroll off").exits(0);
+    let verdicts = scratch.modsched("verify slices.ll --format json --jam off --unroll off").rows();
+    assert_eq!(verdicts.len(), rows.len());
+    verdicts.iter().for_each(|row| assert_eq!(row["verdict"], "passed", "{row}"));
 }

@@ -17,6 +17,7 @@ mod robustness;
 mod schedule;
 mod signature;
 mod slurm;
+mod source_limits;
 mod sources;
 mod stored;
 mod support;

@@ -117,6 +117,7 @@ pub(super) struct BitField {
     pub width: u32,
 }
 
+/// The type of a function. Two are equal only if they are the same object.
 #[derive(Debug)]
 pub(super) struct Signature {
     pub result: CType,
@@ -133,7 +134,7 @@ impl Signature {
 
 impl PartialEq for Signature {
     fn eq(&self, other: &Signature) -> bool {
-        std::ptr::eq(self, other) || self.result == other.result && self.params == other.params
+        std::ptr::eq(self, other)
     }
 }
 

@@ -20,8 +20,7 @@ use std::path::Path;
 use lang_c::ast::TranslationUnit;
 
 use super::Source;
-use super::source::require_memory;
-use crate::input::InputError;
+use crate::input::{InputError, with_room};
 pub use lower::Effect;
 pub use outline::{InnerLoop, Nest, Outlined, outline};
 pub use preprocess::Options;
@@ -45,8 +44,7 @@ fn preprocessed(path: &Path, options: &Options) -> Result<Text, InputError> {
         // The preprocessor leaves pragmas as they are, so it is asked to list its macros too.
         code = preprocess(path, &[&flags[..], &["-dD".into()]].concat())?;
     }
-    require_memory(Text::bytes_needed(&code)).map_err(|message| InputError::in_file(path, message))?;
-    Ok(Text::new(code, path, flags))
+    with_room(Text::bytes_needed(&code), || Text::new(code, path, flags)).map_err(|why| InputError::in_file(path, why))
 }
 
 /// Parses `text` and calls `then` with the faults of any functions left out, on a stack that is deep enough.
@@ -55,12 +53,15 @@ fn with_syntax<T: Send>(
     then: impl FnOnce(&Text, &TranslationUnit, Vec<InputError>) -> T + Send,
 ) -> Result<T, InputError> {
     let needs = nesting::needs(text)?;
-    require_memory(needs.heap.saturating_add(needs.stack))
-        .map_err(|message| InputError::in_file(&text.path, message))?;
+
     let work = || syntax::parse(text).map(|(unit, errors)| then(text, &unit, errors));
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(needs.stack).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| InputError::in_file(&text.path, error))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+    let on_own_stack = || {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(needs.stack).spawn_scoped(scope, work);
+            let thread = thread.map_err(|error| InputError::in_file(&text.path, error))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    };
+    with_room(needs.heap.saturating_add(needs.stack), on_own_stack)
+        .map_err(|why| InputError::in_file(&text.path, why))?
 }

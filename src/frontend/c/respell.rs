@@ -24,12 +24,6 @@ const MEANINGFUL_ATTRIBUTES: [&str; 13] = [
     "ifunc",
 ];
 
-/// The words that start a declaration, and no statement.
-const SPECIFIERS: [&str; 20] = [
-    "void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Bool", "struct", "union",
-    "enum", "const", "volatile", "static", "extern", "register", "typedef", "typeof",
-];
-
 /// Where text was inserted: each offset in the original, with the length of all that was inserted up to there.
 #[derive(Default)]
 pub(super) struct Insertions(Vec<(usize, usize)>);
@@ -158,8 +152,7 @@ impl<'a> Speller<'a> {
 
     fn member_alignment(&mut self, keyword: Token) {
         let operand: Vec<Token> = group(self.code, keyword.end()).collect();
-        let is_type =
-            operand.get(1).is_some_and(|first| SPECIFIERS.contains(&first.text) || first.text.ends_with("_t"));
+        let is_type = operand.get(1).is_some_and(|first| first.is_specifier() || first.text.ends_with("_t"));
         let measure = if is_type { "_Alignof" } else { "" };
         self.replace(keyword, &format!("__attribute__((aligned({measure}{})))", on_one_line(&operand)));
         operand.into_iter().for_each(|token| self.blank(token));
@@ -205,7 +198,7 @@ fn starts_no_statement(code: &str) -> bool {
         "return" | "goto" | "do" | "case" | "sizeof" | "asm" | "__asm__" | "__asm" | "__extension__"
     );
     let names_type = first.is_word() && !is_keyword && (second.is_word() || second.text == "*" && third.is_word());
-    first.text == "}" || SPECIFIERS.contains(&first.text) || names_type
+    first.text == "}" || first.is_specifier() || names_type
 }
 
 /// The text of `tokens`, with one space wherever there was anything between two.

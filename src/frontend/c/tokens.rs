@@ -28,6 +28,13 @@ impl Token<'_> {
         self.text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
     }
 
+    /// Whether it is a keyword that starts a declaration or a type, and no statement.
+    pub fn is_specifier(self) -> bool {
+        matches!(self.text, "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned")
+            || matches!(self.text, "_Bool" | "struct" | "union" | "enum" | "typeof" | "__typeof__" | "__typeof")
+            || matches!(self.text, "const" | "volatile" | "static" | "extern" | "register" | "typedef")
+    }
+
     /// 1 for a bracket of any kind that opens, and -1 for one that closes.
     pub fn depth_change(self) -> isize {
         match self.text {

@@ -23,8 +23,8 @@ mod types;
 use std::path::Path;
 
 use super::Source;
-use super::source::{Fault, invalid, require_memory, unreadable_function, unsupported};
-use crate::input::{InputError, read_text};
+use super::source::{Fault, invalid, unreadable_function, unsupported};
+use crate::input::{InputError, read_text, with_room};
 use crate::ir::{Module, passes};
 use globals::Globals;
 use index::Index;
@@ -53,7 +53,10 @@ pub fn read(path: &Path) -> Result<Source, InputError> {
 
 /// Reads the text of a `.ll` file. `path` is only for messages.
 pub fn parse(text: &str, path: &Path) -> Result<Source, InputError> {
-    require_memory(memory::bytes_needed(text)).map_err(|message| InputError::in_file(path, message))?;
+    with_room(memory::bytes_needed(text), || parse_module(text, path)).map_err(|why| InputError::in_file(path, why))?
+}
+
+fn parse_module(text: &str, path: &Path) -> Result<Source, InputError> {
     let error = |bad: BadLine| InputError::at_line(path, bad.number, bad.message);
     let index = Index::new(text).map_err(error)?;
     let mut context = Context {

@@ -4,13 +4,11 @@ mod builder;
 mod fault;
 mod images;
 mod math;
-mod memory;
 
 pub(super) use builder::{Builder, Case, unreadable_function};
 pub(super) use fault::{Fault, invalid, unsupported};
 pub(super) use images::Images;
 pub(super) use math::MathFunction;
-pub(super) use memory::require_memory;
 
 use crate::input::InputError;
 use crate::ir::Module;

@@ -16,7 +16,7 @@ const MAX_GROWTH: usize = 20_000;
 /// Each function may always grow by this many times its own size.
 const OWN_GROWTH: usize = 8;
 /// How many instructions inlining may add to all functions together, beyond that.
-const SHARED_GROWTH: usize = 1_500_000;
+const SHARED_GROWTH: usize = 600_000;
 /// Promoting a pointer can free the variable that it points to; this bounds such chains.
 const MAX_PROMOTIONS: usize = 4;
 

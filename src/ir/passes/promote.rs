@@ -165,9 +165,10 @@ impl Promoter<'_> {
 
     fn value_at_start(&mut self, function: &mut Function, place: Place, start: BlockId) -> ValueId {
         let variable = &self.variables[&place];
-        let mut block = start;
+        let (mut block, mut passed) = (start, Vec::new());
         let value = loop {
             block = self.earliest_with_same_value(variable, block);
+            passed.push(block);
             if let Some(&value) = self.at_start.get(&(place, block)) {
                 break value;
             }
@@ -183,7 +184,7 @@ impl Promoter<'_> {
             }
             block = above;
         };
-        self.at_start.extend([((place, start), value), ((place, block), value)]);
+        self.at_start.extend(passed.into_iter().map(|block| ((place, block), value)));
         value
     }
 

@@ -1,6 +1,6 @@
 //! Random loops must do the same in the interpreter, under `cc`, in the simulator and as emitted C.
 //!
-//! `MODSCHED_BATCHES=FIRST..END` runs other batches than the first.
+//! `MODSCHED_BATCHES=FIRST..END` runs those batches whole, in place of a sample of the first four.
 
 mod generate;
 
@@ -17,7 +17,10 @@ use crate::emitted_c::{SANITIZED, configuration};
 use crate::native::{self, Input, Output};
 use crate::support::Scratch;
 
+/// The functions in a batch, which share a machine, a scheduler and a policy.
 const BATCH: u64 = 16;
+/// How many of those are checked when no batches are asked for.
+const SAMPLE: u64 = 5;
 
 /// How far the loops of a run got.
 #[derive(Debug, Default)]
@@ -64,7 +67,7 @@ fn simulate(
 }
 
 /// Checks one file of functions under one random configuration, and returns its faults.
-fn batch(number: u64, tally: &mut Tally) -> Vec<String> {
+fn batch(number: u64, size: u64, tally: &mut Tally) -> Vec<String> {
     let mut random = Rng::with_seed(number);
     let mut pick = |options: &[&'static str]| options[random.usize(..options.len())];
     let machines: Vec<&str> = Machine::built_in_names().collect();
@@ -76,7 +79,7 @@ fn batch(number: u64, tally: &mut Tally) -> Vec<String> {
         pick(&["auto", "cmov", "branch", "llvm"]),
     ];
     let configured = configuration(choices);
-    let names: Vec<String> = (0..BATCH).map(|index| format!("loop{}", number * BATCH + index)).collect();
+    let names: Vec<String> = (0..size).map(|index| format!("loop{}", number * BATCH + index)).collect();
     let texts: Vec<String> =
         names.iter().zip(number * BATCH..).map(|(name, seed)| generate::function(name, seed)).collect();
     let (scratch, text) = (Scratch::new(), generate::PRELUDE.to_string() + &texts.concat());
@@ -125,17 +128,18 @@ fn batch(number: u64, tally: &mut Tally) -> Vec<String> {
 
 #[test]
 fn random_loops_agree_everywhere() {
-    let range = std::env::var("MODSCHED_BATCHES").unwrap_or("0..1".into());
+    let (range, size) = std::env::var("MODSCHED_BATCHES").map_or(("0..4".into(), SAMPLE), |range| (range, BATCH));
     let (first, end) = range.split_once("..").unwrap();
     let (mut tally, mut faults) = (Tally::default(), 0);
     for number in first.parse().unwrap()..end.parse().unwrap() {
-        for fault in batch(number, &mut tally) {
+        for fault in batch(number, size, &mut tally) {
             println!("batch {number}, {fault}");
             faults += 1;
         }
     }
     println!("{tally:?}");
     assert_eq!(faults, 0);
+    assert!(tally.nests > 0 && tally.jammed > 0, "no nest was jammed");
     assert!(
         tally.simulated_kernel_ran.min(tally.emitted_kernel_ran) * 2 > tally.functions,
         "too few loops were pipelined"

@@ -183,6 +183,9 @@ impl<'a> Lowerer<'a> {
 
     fn generic(&mut self, syntax: &'a GenericSelection) -> Lowered<Value> {
         let ty = self.unevaluated(|this| this.value(&syntax.expression))?.ty;
+        if std::iter::successors(Some(&ty), |ty| ty.pointee()).any(|ty| matches!(ty.kind, Kind::Function(_))) {
+            return unsupported("`_Generic` on a function");
+        }
         let (mut matching, mut default) = (Vec::new(), None);
         for association in &syntax.associations {
             match &association.node {

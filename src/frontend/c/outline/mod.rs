@@ -15,8 +15,7 @@ use super::lower::{self, Draft, Effect, WithNests};
 use super::text::Text;
 use super::{Options, preprocessed, with_syntax};
 use crate::frontend::Source;
-use crate::frontend::source::require_memory;
-use crate::input::InputError;
+use crate::input::{InputError, with_room};
 use crate::ir::{Callee, Function, FunctionId, GlobalId, Inst, Module, Op, ValueId, passes};
 use context::Owner;
 use placement::Placer;
@@ -109,8 +108,8 @@ pub fn outline(path: &Path, options: &Options) -> Result<Outlined, InputError> {
     if written.starts_with("\u{feff}".as_bytes()) {
         written.drain(..'\u{feff}'.len_utf8());
     }
-    require_memory(MEMORY_PER_BYTE * written.len()).map_err(|message| InputError::in_file(path, message))?;
-    let plain = placement::plain(&written);
+    let plain = with_room(MEMORY_PER_BYTE * written.len(), || placement::plain(&written));
+    let plain = plain.map_err(|why| InputError::in_file(path, why))?;
     let (source, loops) = with_syntax(&text, |text, unit, errors| {
         finish(lower::lower_with_nests(text, unit, errors), text, &Placer::new(text, &plain))
     })?;

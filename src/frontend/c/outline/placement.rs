@@ -27,6 +27,16 @@ fn directive(line: &str) -> Option<&str> {
     line.trim_start().strip_prefix('#').map(str::trim_start)
 }
 
+/// How many conditionals are open after a directive, unless it goes on with one that was open before.
+fn conditionals_open_after(open: usize, directive: &str) -> Option<usize> {
+    match directive {
+        _ if directive.starts_with("if") => Some(open + 1),
+        _ if directive.starts_with("endif") => open.checked_sub(1),
+        _ if directive.starts_with("el") && open == 0 => None,
+        _ => Some(open),
+    }
+}
+
 /// The tokens of the input file, before and after preprocessing.
 pub(super) struct Placer<'a> {
     text: &'a Text,
@@ -99,11 +109,38 @@ impl<'a> Placer<'a> {
 
     /// The start of the first pragma on the statement that is at `offset`, and at `own` in the user's text.
     fn with_pragmas(&self, offset: usize, own: usize) -> Option<usize> {
-        let Some(index) = pragmas::lines_before(self.text, offset).last() else { return Some(own) };
-        let line = self.text.lines[index];
-        let start = *self.line_starts.get((line.number as usize).checked_sub(1)?)?;
-        let is_other_directive = |line: &str| directive(line).is_some_and(|rest| !rest.starts_with("pragma"));
-        let is_alone = line.is_in_input() && on_line(&self.after, line.number).is_empty();
-        (is_alone && !self.written.get(start..own)?.lines().any(is_other_directive)).then_some(start)
+        let mut start = self.directives_before(own);
+        if let Some(index) = pragmas::lines_before(self.text, offset).last() {
+            // It may come from a macro.
+            let line = Some(self.text.lines[index]).filter(|line| line.is_in_input())?;
+            on_line(&self.after, line.number).is_empty().then_some(())?;
+            start = start.min(*self.line_starts.get((line.number as usize).checked_sub(1)?)?);
+        }
+        let mut directives = self.written.get(start..own)?.lines().filter_map(directive);
+        (directives.try_fold(0, conditionals_open_after)? == 0).then_some(start)
+    }
+
+    /// The start of the directives before `own` that hold its pragmas, with any `#if` that they are in. Those that
+    /// are turned off here count too, since another compiler may want them next to a loop.
+    fn directives_before(&self, own: usize) -> usize {
+        let earlier = &self.before[..self.before.partition_point(|placed| placed.token.offset < own)];
+        let first_line = earlier.last().map_or(0, |placed| placed.line as usize);
+        let lines =
+            &self.line_starts[first_line..self.line_starts.partition_point(|&start| start <= own).max(first_line)];
+        let (mut start, mut closed, mut has_pragma) = (own, 0, false);
+        for &line in lines.iter().rev() {
+            match directive(self.written[line..own].lines().next().unwrap_or_default()) {
+                Some(rest) if rest.starts_with("endif") => closed += 1,
+                Some(rest) if rest.starts_with("pragma") => has_pragma = true,
+                Some(rest) if closed > 0 => closed -= usize::from(rest.starts_with("if")),
+                Some(_) => break,
+                None => {}
+            }
+            // What looks like a directive may be in a comment, whose end would then be tokens.
+            if closed == 0 && std::mem::take(&mut has_pragma) && tokens(&self.written[line..start]).next().is_none() {
+                start = line;
+            }
+        }
+        start
     }
 }
