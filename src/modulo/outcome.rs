@@ -124,7 +124,16 @@ impl Proof {
             Self::Energy(witness) => witness.describe(problem),
             Self::Packing(witness) => witness.describe(problem),
             Self::BelowRefuted(ii) => format!("any schedule would stretch to one at II {ii}, where there is none"),
-            Self::Exhausted(solver) => format!("{solver} ruled out every placement"),
+            Self::Exhausted(solver) => {
+                let within = match (problem.register_files.iter().any(|file| file.limit.is_some()), problem.max_stages)
+                {
+                    (false, None) => "",
+                    (true, None) => " within the register limit",
+                    (false, Some(_)) => " within the stage limit",
+                    (true, Some(_)) => " within the register and stage limits",
+                };
+                format!("{solver} ruled out every placement{within}")
+            }
         }
     }
 }
