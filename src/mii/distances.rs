@@ -22,8 +22,15 @@ const MAX_CELLS: usize = 1 << 24;
 pub enum NoDistances {
     /// The links form a cycle of positive length.
     PositiveCycle,
-    /// The table, or the numbers in it, would be too large.
+    /// The table, the numbers in it, or the work would be too large.
     TooLarge,
+}
+
+/// Takes `steps` from `budget`. If it has fewer, it is emptied, and the job is too large.
+pub fn spend(budget: &mut u64, steps: usize) -> Result<(), NoDistances> {
+    let left = budget.checked_sub(steps as u64);
+    *budget = left.unwrap_or(0);
+    left.map(drop).ok_or(NoDistances::TooLarge)
 }
 
 /// For each pair of kept nodes, the least `t[to] - t[from]`.
@@ -33,32 +40,32 @@ pub struct Distances {
     rows: Vec<i32>,
     /// If the component has a schedule, it has one whose times differ by no more than this.
     pub span: i32,
-    /// Elementary steps taken.
+    /// Elementary steps taken by whoever raises them further.
     pub work: u64,
 }
 
 impl Distances {
     /// Distances among `kept`. `links` are grouped by source, and it is quickest if most lead to later nodes.
-    /// They are too large if making and reading them would plainly take over `budget` elementary steps.
-    pub fn new(links: &Groups<Link>, kept: &[u32], ii: u32, budget: u64) -> Result<Self, NoDistances> {
+    /// The steps are taken from `budget`, and nothing is begun that plainly could not be made and read within it.
+    pub fn new(links: &Groups<Link>, kept: &[u32], ii: u32, budget: &mut u64) -> Result<Self, NoDistances> {
         let (nodes, size) = (links.count(), kept.len());
         // Wherever sorted times leave a wider hole, all that follows it can move up by an II.
         let hole = |links: &[Link]| Cycle::from(ii) + links.iter().fold(0, |gap, link| link.gap.max(gap));
         let span: Cycle = links.iter().map(hole).sum();
         let least_work = size as u64 * (4 * size + links.items().len() / 4) as u64;
-        if span > MAX_SPAN || nodes * size > MAX_CELLS || least_work > budget {
+        if span > MAX_SPAN || nodes * size > MAX_CELLS || least_work > *budget {
             return Err(NoDistances::TooLarge);
         }
         let mut rows = vec![FAR; nodes * size];
         for (column, &node) in kept.iter().enumerate() {
             rows[node as usize * size + column] = 0;
         }
-        let work = relax_all(links, &mut rows, size, span as i32)?;
+        relax_all(links, &mut rows, size, span as i32, budget)?;
         for (row, &node) in kept.iter().enumerate() {
             rows.copy_within(node as usize * size..(node as usize + 1) * size, row * size);
         }
         rows.truncate(size * size);
-        Ok(Self { size, rows, span: span as i32, work })
+        Ok(Self { size, rows, span: span as i32, work: 0 })
     }
 
     /// The number of nodes.
@@ -107,13 +114,19 @@ impl Distances {
 }
 
 /// Passes, at first backward, each a vector operation for every link whose target has changed since it was last used.
-fn relax_all(links: &Groups<Link>, rows: &mut [i32], size: usize, span: i32) -> Result<u64, NoDistances> {
-    let (nodes, mut work) = (links.count(), 0);
+fn relax_all(
+    links: &Groups<Link>,
+    rows: &mut [i32],
+    size: usize,
+    span: i32,
+    budget: &mut u64,
+) -> Result<(), NoDistances> {
+    let nodes = links.count();
     // When each row last changed and was last visited, counted in visits.
     let (mut changed_at, mut visited_at, mut clock) = (vec![1_u64; nodes], vec![0; nodes], 1);
     for pass in 0..=nodes {
         let mut is_settled = true;
-        work += links.items().len() as u64;
+        spend(budget, links.items().len())?;
         for node in Direction::Backward.in_pass(pass).indices(nodes) {
             clock += 1;
             let last_visit = std::mem::replace(&mut visited_at[node], clock);
@@ -123,7 +136,7 @@ fn relax_all(links: &Groups<Link>, rows: &mut [i32], size: usize, span: i32) -> 
                     return Err(NoDistances::PositiveCycle);
                 }
                 if to != node && changed_at[to] > last_visit {
-                    work += 4 + size as u64 / 8;
+                    spend(budget, 4 + size / 8)?;
                     if relax(rows, size, node, to, gap) {
                         (changed_at[node], is_settled) = (clock, false);
                     }
@@ -135,7 +148,7 @@ fn relax_all(links: &Groups<Link>, rows: &mut [i32], size: usize, span: i32) -> 
             }
         }
         if is_settled {
-            return Ok(work);
+            return Ok(());
         }
     }
     Err(NoDistances::PositiveCycle)

@@ -9,7 +9,7 @@ mod resource;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use distances::{Distances, Link, NoDistances};
+pub(crate) use distances::{Distances, Link, NoDistances, spend};
 pub(crate) use energy::Point;
 pub use energy::{Barrier, EnergyBound, EnergyStep, EnergyWitness, energy_bound};
 pub(crate) use jobs::{Job, Jobs};

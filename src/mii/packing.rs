@@ -34,7 +34,7 @@ impl PackingWitness {
     /// Whether a search of these resources, with no budget, again finds no packing.
     pub fn holds(&self, problem: &Problem) -> bool {
         let packer = Packer::new(problem, &Demand::new(problem), &self.resources, self.ii);
-        packer.and_then(|mut packer| packer.fits(&mut u64::MAX.clone())) == Some(false)
+        packer.and_then(|mut packer| packer.fits(&mut { u64::MAX })) == Some(false)
     }
 }
 

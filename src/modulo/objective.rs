@@ -16,11 +16,11 @@ const LONGEST_TURN: u64 = 1 << 24;
 
 /// Improves the search's best schedule, and returns whether no better one exists at its II.
 pub fn minimise(search: &mut Search, objective: Objective) -> bool {
-    let (instance, mut budget) = (search.instance, search.budget(BUDGET));
+    let (instance, mut budget) = (search.instance, search.budget(BUDGET).max(FIRST_TURN));
     let Some(mut best) = search.best().cloned() else { return false };
     loop {
         let Some(limits) = tighter(instance.problem, &best, objective) else { return true };
-        let (mut contest, mut turn) = match Model::new(instance, best.ii, &limits, budget.max(LONGEST_TURN)) {
+        let (mut contest, mut turn) = match Model::new(instance, best.ii, &limits, &mut budget) {
             Ok(model) => (Contest::new(model, best.clone()), FIRST_TURN),
             Err(why) => return why == NoDistances::PositiveCycle,
         };

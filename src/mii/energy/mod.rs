@@ -34,15 +34,15 @@ pub struct EnergyBound {
 ///
 /// It takes about `budget` elementary steps at most, and is weaker if that cuts it short.
 pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> Option<EnergyBound> {
-    let (mut barriers, mut steps, mut work) = (Vec::new(), Vec::new(), 0);
+    let (mut barriers, mut steps, mut left) = (Vec::new(), Vec::new(), budget);
     let demand = Demand::new(problem);
     for ops in graph.components().filter(|ops| ops.len() > 1) {
-        if work >= budget {
+        if left == 0 {
             break;
         }
-        let Some(mut recurrence) = Points::new(problem, graph, ops, mii, budget - work) else { continue };
+        let Some(mut recurrence) = Points::new(problem, graph, ops, mii, &mut left) else { continue };
         recurrence.add_barriers(problem.ops.len(), &mut barriers);
-        work += Crowding::new(problem, &demand, recurrence).raise_all(budget.saturating_sub(work), &mut steps);
+        left = left.saturating_sub(Crowding::new(problem, &demand, recurrence).raise_all(left, &mut steps));
     }
     if barriers.is_empty() && steps.is_empty() {
         return None;
@@ -50,7 +50,7 @@ pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> 
     let strengthened = strengthen(problem, &barriers, &steps);
     let graph = Graph::new(&strengthened);
     let bound = rec_mii(&graph);
-    work += 64 * strengthened.edges.len() as u64;
+    let work = budget - left + 64 * strengthened.edges.len() as u64;
     Some(EnergyBound { witness: EnergyWitness { barriers, steps, bound }, strengthened, graph, work })
 }
 

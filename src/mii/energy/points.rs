@@ -15,7 +15,7 @@ pub struct Points<'g> {
 }
 
 impl<'g> Points<'g> {
-    pub fn new(problem: &Problem, graph: &'g Graph, ops: &[OpId], mii: u32, budget: u64) -> Option<Self> {
+    pub fn new(problem: &Problem, graph: &'g Graph, ops: &[OpId], mii: u32, budget: &mut u64) -> Option<Self> {
         let (component, first) = (graph.component_of(ops[0]), graph.position(ops[0]));
         let inside = move |arcs: &'g [_]| {
             arcs.iter().filter(move |arc: &&crate::problem::Arc| graph.component_of(arc.op) == component)

@@ -26,6 +26,14 @@ impl Budget {
         self.spent >= self.total
     }
 
+    /// Calls `build` with what is left for setting up, and counts what it takes of that.
+    pub fn set_up<T>(&mut self, build: impl FnOnce(&mut u64) -> T) -> T {
+        let mut left = self.for_setting_up();
+        let built = build(&mut left);
+        self.spent += self.for_setting_up() - left;
+        built
+    }
+
     /// What is left for greedy passes and for building models.
     pub fn for_setting_up(&self) -> u64 {
         self.total.saturating_add(ALLOWANCE).saturating_sub(self.spent)

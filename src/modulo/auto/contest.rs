@@ -41,8 +41,7 @@ impl<'i> Contest<'i> {
 
     /// Elementary steps taken so far.
     pub fn work(&self) -> u64 {
-        self.model.work
-            + self.solver.as_ref().map_or(0, Solver::work)
+        self.solver.as_ref().map_or(0, Solver::work)
             + self.repair.as_ref().map_or(0, |repair| repair.work)
             + self.earlier_repairs
     }

@@ -192,7 +192,7 @@ impl<'i> Gap<'_, '_, 'i> {
         if self.refutes_by_packing(ii) {
             return Err(Look::Refuted);
         }
-        let model = match Model::new(self.instance, ii, self.limits, self.budget.for_setting_up()) {
+        let model = match self.budget.set_up(|left| Model::new(self.instance, ii, self.limits, left)) {
             Ok(model) => model,
             Err(NoDistances::PositiveCycle) => return Err(self.settle(ii, REFUTED)),
             Err(NoDistances::TooLarge) => return Err(Look::Undecided),

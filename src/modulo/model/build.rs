@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::network::{Network, Pressure, Span};
 use super::{Model, Variable, reduce};
-use crate::mii::{Distances, Link, NoDistances};
+use crate::mii::{Distances, Link, NoDistances, spend};
 use crate::modulo::limits::Limits;
 use crate::modulo::{Instance, ModuloTable};
 use crate::problem::{ClassId, Cycle, Groups, strong_components};
@@ -14,16 +14,17 @@ use crate::problem::{ClassId, Cycle, Groups, strong_components};
 impl<'i> Model<'i> {
     /// Builds the model. A positive cycle means that no schedule at this II is within the limits.
     ///
-    /// A model is too large if its distances would plainly take over `budget` elementary steps.
-    pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits, budget: u64) -> Result<Self, NoDistances> {
+    /// The elementary steps are taken from `budget`, whatever the result.
+    pub fn new(instance: &'i Instance<'i>, ii: u32, limits: &Limits, budget: &mut u64) -> Result<Self, NoDistances> {
         let network = Network::new(instance, ii, limits);
         let outgoing = Groups::new(network.nodes, network.links.iter().map(|link| (link.from as usize, *link)));
         let (count, component_of) = strong_components(&outgoing, |link| Some(link.to as usize));
         let components = Groups::new(count, (0..).zip(&component_of).map(|(node, &id)| (id as usize, node)));
-        let (table, work) = (ModuloTable::new(instance, ii), 16 * (network.links.len() + network.nodes) as u64);
+        spend(budget, 16 * (network.links.len() + network.nodes))?;
+        let table = ModuloTable::new(instance, ii);
         let (variables, links, orderings, pressures) = Default::default();
         let mut model =
-            Self { instance, table, variables, links, orderings, pressures, work, network, components, component_of };
+            Self { instance, table, variables, links, orderings, pressures, network, components, component_of };
         model.add_components(&outgoing, budget)?;
         model.order_free_ops();
         model.renumber_pressures();
@@ -45,7 +46,7 @@ impl<'i> Model<'i> {
         is_kept
     }
 
-    fn add_components(&mut self, outgoing: &Groups<Link>, budget: u64) -> Result<(), NoDistances> {
+    fn add_components(&mut self, outgoing: &Groups<Link>, budget: &mut u64) -> Result<(), NoDistances> {
         let is_kept = self.kept_nodes();
         let kept = is_kept.iter().zip(0..).filter(|(is_kept, _)| **is_kept);
         let kept = Groups::new(
@@ -66,9 +67,9 @@ impl<'i> Model<'i> {
                     });
                 }
                 ref nodes => {
-                    let distances = self.distances(id, nodes, outgoing, budget.saturating_sub(self.work))?;
+                    let distances = self.distances(id, nodes, outgoing, budget)?;
                     self.check_lifetimes(nodes, &distances, &mut least_live)?;
-                    self.add_component(nodes, &distances);
+                    self.add_component(nodes, &distances, budget)?;
                 }
             }
         }
@@ -85,7 +86,7 @@ impl<'i> Model<'i> {
         id: usize,
         kept: &[u32],
         outgoing: &Groups<Link>,
-        budget: u64,
+        budget: &mut u64,
     ) -> Result<Distances, NoDistances> {
         let members = &self.components[id];
         let index = |node: u32| members.partition_point(|&member| member < node) as u32;
@@ -119,7 +120,7 @@ impl<'i> Model<'i> {
         Ok(())
     }
 
-    fn add_component(&mut self, nodes: &[u32], distances: &Distances) {
+    fn add_component(&mut self, nodes: &[u32], distances: &Distances, budget: &mut u64) -> Result<(), NoDistances> {
         let (anchor, first, room) = (reduce::best_anchor(distances), self.variables.len(), self.anchor_room());
         for (index, &node) in nodes.iter().enumerate() {
             let earliest = distances.get(anchor, index).max(-distances.span);
@@ -127,14 +128,13 @@ impl<'i> Model<'i> {
             self.variables.push(Variable { node, class: self.class_of(node), earliest, latest });
         }
         let renumber = |link: Link| Link { from: first as u32 + link.from, to: first as u32 + link.to, ..link };
-        let links = reduce::essential_links(distances);
-        self.work += distances.work + (nodes.len() * (nodes.len() * 4 + links.len() / 4)) as u64;
-        self.links.extend(links.into_iter().map(renumber));
+        self.links.extend(reduce::essential_links(distances, budget)?.into_iter().map(renumber));
         if self.network.pressures.is_empty() {
             let table = |index: usize| self.variables[first + index].class.map(|class| self.table.requests(class));
             let are_alike = |a, b| table(a).is_some() && table(a) == table(b);
             self.orderings.extend(reduce::dominances(distances, are_alike).into_iter().map(renumber));
         }
+        Ok(())
     }
 
     /// Ops that no link ties down differ only by their tables, and are kept in the order of their slots.

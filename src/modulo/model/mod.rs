@@ -56,8 +56,6 @@ pub struct Model<'i> {
     pub orderings: Vec<Link>,
     /// Register limits on variables.
     pub pressures: Vec<Pressure>,
-    /// Elementary steps taken to build it.
-    pub work: u64,
     network: Network,
     components: Groups<u32>,
     component_of: Vec<u32>,

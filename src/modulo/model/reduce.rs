@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::mii::{Distances, Link};
+use crate::mii::{Distances, Link, NoDistances, spend};
 use crate::problem::Cycle;
 
 /// The node around which the others' windows are narrowest.
@@ -12,8 +12,8 @@ pub fn best_anchor(distances: &Distances) -> usize {
     nodes.clone().min_by_key(|&a| nodes.clone().map(|b| width(a, b)).sum::<Cycle>()).unwrap_or(0)
 }
 
-/// Few links that together imply every distance.
-pub fn essential_links(distances: &Distances) -> Vec<Link> {
+/// Few links that together imply every distance. The steps are taken from `budget`.
+pub fn essential_links(distances: &Distances, budget: &mut u64) -> Result<Vec<Link>, NoDistances> {
     let link = |from: usize, to: usize| Link { from: from as u32, to: to as u32, gap: distances.get(from, to).into() };
     let (mut links, mut leaders) = (Vec::new(), Vec::new());
     for node in 0..distances.size() {
@@ -36,9 +36,10 @@ pub fn essential_links(distances: &Distances) -> Vec<Link> {
                 implied[to] = by_others;
             }
         }
+        spend(budget, 4 * implied.len() + candidates.len() * implied.len() / 6)?;
         links.extend(candidates.iter().filter(|&&to| distances.get(from, to) > implied[to]).map(|&to| link(from, to)));
     }
-    links
+    Ok(links)
 }
 
 /// Orders two like ops if the first is at least as free to be early and as pressed not to be late.

@@ -13,7 +13,7 @@ pub fn ascend(search: &mut Search, name: &'static str, budget: u64, solve: impl 
     let (instance, mut budget) = (search.instance, budget);
     let limits = Limits::of(instance.problem);
     search.ascend_until(|ii| {
-        let answer = match Model::new(instance, ii, &limits, u64::MAX) {
+        let answer = match Model::new(instance, ii, &limits, &mut { u64::MAX }) {
             Err(NoDistances::PositiveCycle) => return Some(Verdict::Impossible(Proof::Exhausted(name))),
             Ok(model) if budget > 0 => (solve(&model, budget.div_ceil(2))?, model),
             Ok(_) | Err(NoDistances::TooLarge) => return None,

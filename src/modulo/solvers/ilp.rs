@@ -177,7 +177,7 @@ mod tests {
         let class = problem.add_class("op", 1, [Use::at_issue(unit)]);
         ["a", "b"].into_iter().for_each(|name| _ = problem.add_op(name, class));
         let instance = Instance::new(&problem).unwrap();
-        let model = |ii| Model::new(&instance, ii, &Default::default(), u64::MAX).unwrap();
+        let model = |ii| Model::new(&instance, ii, &Default::default(), &mut { u64::MAX }).unwrap();
         assert!(matches!(confirmed(&model(2), Answer::Impossible, 1000), Answer::Unknown));
         assert!(matches!(confirmed(&model(2), Answer::Solved(vec![0, 0]), 1000), Answer::Unknown));
         assert!(matches!(confirmed(&model(2), Answer::Solved(vec![0, 1]), 1000), Answer::Solved(_)));

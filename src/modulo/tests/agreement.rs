@@ -98,7 +98,9 @@ fn the_learning_solver_alone_agrees_with_sat() {
         problem.limit_registers((seed % 8 > 5).then_some(2 + (seed / 8 % 4) as u32));
         let instance = Instance::new(&problem).unwrap();
         let ii = (instance.mii()..).find(|&ii| instance.bad_ii(ii).is_none()).unwrap();
-        let Ok(model) = model::Model::new(&instance, ii, &limits::Limits::of(&problem), u64::MAX) else { continue };
+        let Ok(model) = model::Model::new(&instance, ii, &limits::Limits::of(&problem), &mut { u64::MAX }) else {
+            continue;
+        };
         match learning::Solver::new(&model).unwrap().solve(1_000_000) {
             model::Answer::Solved(times) => check(&problem, &Schedule { ii, times: model.schedule(&times) }).unwrap(),
             model::Answer::Impossible => {
