@@ -7,6 +7,7 @@ modsched sweep data/kernels --out mine --scheduler 'auto,mine=exec:python3 examp
 import json
 import sys
 from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 from time import perf_counter
 from typing import Any
 
@@ -23,6 +24,19 @@ def needs(problem: Problem, op: dict[str, str], time: int, ii: int) -> Counter[t
     return held
 
 
+def in_order(problem: Problem) -> list[dict[str, str]]:
+    """The ops, each after those that it depends on in its own iteration."""
+    ops = {op["name"]: op for op in problem["ops"]}
+    sorter: TopologicalSorter[str] = TopologicalSorter({name: [] for name in ops})
+    for edge in problem["edges"]:
+        if edge["distance"] == 0:
+            sorter.add(edge["to"], edge["from"])
+    try:
+        return [ops[name] for name in sorter.static_order()]
+    except CycleError:  # Edges with no latency may form a cycle.
+        return list(ops.values())
+
+
 def place(problem: Problem, ii: int) -> dict[str, int] | None:
     """Puts each op, in order, at the first cycle that suits the ops before it."""
     if any(ii in problem["classes"][op["class"]].get("bad_iis", []) for op in problem["ops"]):
@@ -30,7 +44,7 @@ def place(problem: Problem, ii: int) -> dict[str, int] | None:
     edges = [(edge["from"], edge["to"], edge["latency"] - edge["distance"] * ii) for edge in problem["edges"]]
     times: dict[str, int] = {}
     table: Counter[tuple[str, int]] = Counter()
-    for op in problem["ops"]:
+    for op in in_order(problem):
         earliest = max([0] + [times[a] + gap for a, b, gap in edges if b == op["name"] and a in times])
         for time in range(earliest, earliest + ii):
             held = needs(problem, op, time, ii)

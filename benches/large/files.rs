@@ -69,10 +69,10 @@ pub fn families() -> Vec<Family> {
             ..family("large ssp instance", "in.mlir", [1_000, 10_000], |n| mlir([one(n)]), &[])
         },
         family("many classes in a machine", "m.toml", [100, 1_000], many_classes, &["machine show FILE"]),
-        family("many machines", "e.toml", [100, 1_000], |n| experiment("vary.max_offset", n), &with_input(&sweeping)),
-        family("many register limits", "e.toml", [100, 1_000], |n| experiment("registers", n), &with_input(&sweeping)),
-        family("many seeds", "e.toml", [1_000, 10_000], |n| experiment("seeds", n), &with_input(&sweeping)),
-        family("many schedulers", "e.toml", [100, 1_000], many_schedulers, &with_input(&sweeping)),
+        family("many machines", "e.toml", [100, 1_000], |n| experiment("vary.max_offset", n), &sweeping),
+        family("many register limits", "e.toml", [100, 1_000], |n| experiment("registers", n), &sweeping),
+        family("many seeds", "e.toml", [1_000, 10_000], |n| experiment("seeds", n), &sweeping),
+        family("many schedulers", "e.toml", [100, 1_000], many_schedulers, &sweeping),
     ]
 }
 
@@ -123,12 +123,7 @@ fn many_classes(count: usize) -> String {
     })
 }
 
-/// The steps, after one that writes the experiment's input.
-fn with_input<'a>(steps: &[&'a str]) -> Vec<&'a str> {
-    [&["unpack ."], steps].concat()
-}
-
-const INPUTS: &str = "inputs = ['data/kernels/saxpy.c', 'examples/dot.json']\nunroll = ['off']";
+const INPUTS: &str = concat!("inputs = ['", env!("CARGO_MANIFEST_DIR"), "/data/kernels/saxpy.c']\nunroll = ['off']");
 
 fn experiment(axis: &str, values: usize) -> String {
     format!("{INPUTS}\n{axis} = {:?}", Vec::from_iter(32..32 + values))

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::CommandError;
-use crate::driver::{ReadOptions, Schedulers, Setting, Solver, Subject, Unsolved};
+use crate::driver::{InputFormat, ReadOptions, Schedulers, Setting, Solver, Subject, Unsolved};
 use crate::experiment::{Experiment, Grid, Scalar, SchedulerEntry};
+use crate::frontend::json;
 use crate::modulo::SCHEDULERS;
 use crate::resources::Override;
 
@@ -34,6 +35,14 @@ impl Inputs {
                 || name.rsplit_once(':').is_some_and(|(_, line)| line == only)
         };
         self.only.as_ref().is_none_or(is_named)
+    }
+
+    pub fn is_one_small_problem(&self) -> bool {
+        const SMALL_BYTES: u64 = 64 << 10;
+        let [path] = &self.paths[..] else { return false };
+        InputFormat::of(path) == Ok(InputFormat::Json)
+            && path.metadata().is_ok_and(|file| file.is_file() && file.len() < SMALL_BYTES)
+            && json::records(path).nth(1).is_none()
     }
 
     pub fn takes_all(&self) -> bool {

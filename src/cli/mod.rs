@@ -114,6 +114,9 @@ pub fn main() -> ExitCode {
 /// As [`main`], for a program that adds schedulers of its own.
 pub fn main_with(schedulers: &Schedulers) -> ExitCode {
     let Arguments { command, jobs } = Arguments::parse();
+    // Starting a thread for each of many cores would take longer than a small problem does.
+    let is_one_task = matches!(&command, Command::Schedule(schedule) if schedule.inputs.is_one_small_problem());
+    let jobs = if is_one_task { Some(NonZeroUsize::MIN) } else { jobs };
     let pool = thread_pool(jobs).map_err(|error| CommandError::Usage(format!("cannot start the threads: {error}")));
     match pool.and_then(|pool| pool.install(|| command.run(schedulers))) {
         Ok(Ending::Clean) => ExitCode::SUCCESS,

@@ -154,14 +154,14 @@ impl Difference {
     fn refusal(self, folder: &Folder, solvers: &[Solver]) -> SweepError {
         let remedy = match &self {
             Self::Build(_) if !solvers.is_empty() && !is_split(folder) => {
-                "pass --any-build to keep them or --redo SCHEDULER to keep all but one's, ".into()
+                "pass --any-build to keep them, or --redo SCHEDULER to keep all but that one's, or ".into()
             }
             Self::Input(input) => {
                 let users = solvers.iter().filter(|solver| solver.files().contains(&input.into()));
                 let labels = users.map(|solver| shlex::try_quote(&solver.label).unwrap_or_default()).unique();
                 match labels.map(|label| format!("--redo {label} ")).join("") {
                     flags if flags.is_empty() => flags,
-                    flags => format!("pass {flags}to keep the other rows, "),
+                    flags => format!("pass {flags}to keep the other rows, or "),
                 }
             }
             _ => String::new(),

@@ -29,7 +29,7 @@ impl JobArray<'_> {
         let program = quote_path(&std::env::current_exe().map_err(SweepError::writing(&scripts))?)?;
         let (arguments, options, tasks) = (quote(self.arguments)?, quote(self.sbatch_options)?, self.tasks);
         let (folder, workplace) = (quote_path(&here.join(&self.folder.0))?, quote_path(&here)?);
-
+        let logs = quote(&[log_pattern(&here.join(&scripts))?])?;
         let throttle = self.max_running.map(|most| format!("%{most}")).unwrap_or_default();
 
         let shard = format!(
@@ -38,14 +38,24 @@ impl JobArray<'_> {
         );
         let merge = format!("{THREADS}\nexec {program} merge {folder}\n");
         let submit = format!(
-            "cd {folder}/slurm\ntasks={tasks} throttle={throttle}\n\
-             submit() {{ sbatch --open-mode=append \"$name\" \"$log\" {options} \"$@\"; }}\n{}",
+            "cd {folder}/slurm\ntasks={tasks} throttle={throttle} logs={logs}\n\
+             submit() {{ sbatch --open-mode=append --job-name=\"$name\" --output=\"$logs/$log\" {options} \"$@\"; }}\n{}",
             include_str!("submit.sh")
         );
         for (name, body) in [("shard.sh", shard), ("merge.sh", merge), ("submit.sh", submit)] {
             write_whole(&scripts.join(name), |file| write!(file, "#!/bin/sh\nset -eu\n{body}"))?;
         }
         Ok(scripts.join("submit.sh"))
+    }
+}
+
+/// A folder as part of a log's name. Slurm expands `%` even in the working directory that it puts before a relative name.
+fn log_pattern(folder: &Path) -> Result<String, SweepError> {
+    match folder.to_string_lossy() {
+        text if text.contains('\\') => {
+            Err(SweepError::Setting(format!("Slurm cannot log to {text}, as it has a `\\`")))
+        }
+        text => Ok(text.replace('%', "%%")),
     }
 }
 

@@ -31,9 +31,9 @@ fn more_tasks_than_an_array_holds_are_split_and_merged() {
     run(command).exits(0);
     assert_eq!(scratch.columns("a %b", &["name"]).concat(), "abcdef");
     let endings = [
-        "--output=shard-%a.log --time=9 --parsable --array=1-3%2 shard.sh 0",
-        "--output=shard-3+%a.log --time=9 --clusters=east --parsable --array=1-2%2 shard.sh 3",
-        "--output=merge.log --time=9 --clusters=east --dependency=afterany:1:2 merge.sh",
+        "/a %%b/slurm/shard-%a.log --time=9 --parsable --array=1-3%2 shard.sh 0",
+        "/a %%b/slurm/shard-3+%a.log --time=9 --clusters=east --parsable --array=1-2%2 shard.sh 3",
+        "/a %%b/slurm/merge.log --time=9 --clusters=east --dependency=afterany:1:2 merge.sh",
     ];
     for (call, ending) in itertools::zip_eq(scratch.read("a %b/slurm/calls").lines(), endings) {
         assert!(call.ends_with(ending), "{call}");

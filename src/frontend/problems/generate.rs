@@ -94,18 +94,66 @@ impl Shape {
             let latency = problem.class_of(from).latency as i32;
             problem.edges.push(Edge { from, to, latency, distance, kind: EdgeKind::Data });
         };
-        let mut first_input = Vec::new();
+        let mut chains = Chains::default();
         for op in 0..ops {
             let count = self.fan_in as usize + usize::from(rng.f64() < self.fan_in.fract());
             let inputs: IndexSet<_, rustc_hash::FxBuildHasher> =
                 (0..count.min(op)).map(|_| rng.usize(op.saturating_sub(self.reach)..op)).collect();
             inputs.iter().for_each(|&input| connect(input, op, 0));
-            first_input.push(inputs.first().copied());
+            chains.push(inputs.first().copied());
             if rng.f64() < self.recurrences {
-                let ancestors = std::iter::successors(Some(op), |&op| first_input[op]);
-                let start = ancestors.take(rng.usize(1..=self.cycle_ops)).last().unwrap_or(op);
+                let start = chains.ancestor(op, rng.usize(1..=self.cycle_ops) - 1);
                 connect(op, start, rng.u32(1..=self.max_distance));
             }
+        }
+    }
+}
+
+/// The ops as a forest, each under its first input.
+#[derive(Default)]
+struct Chains(Vec<Link>);
+
+#[derive(Clone, Copy)]
+struct Link {
+    depth: usize,
+    parent: usize,
+    /// A further ancestor. Skips double in length, so any ancestor is a logarithmic number of moves away.
+    skip: usize,
+}
+
+impl Chains {
+    fn push(&mut self, parent: Option<usize>) {
+        let Self(links) = self;
+        let root = Link { depth: 0, parent: links.len(), skip: links.len() };
+        links.push(parent.map_or(root, |parent| {
+            let (near, far) = (links[parent], links[links[parent].skip]);
+            let can_join = near.depth - far.depth == far.depth - links[far.skip].depth;
+            Link { depth: near.depth + 1, parent, skip: if can_join { far.skip } else { parent } }
+        }));
+    }
+
+    /// The op that is `steps` above `op`, or else its root.
+    fn ancestor(&self, mut op: usize, steps: usize) -> usize {
+        let depth = self.0[op].depth.saturating_sub(steps);
+        while self.0[op].depth > depth {
+            let Link { parent, skip, .. } = self.0[op];
+            op = if self.0[skip].depth >= depth { skip } else { parent };
+        }
+        op
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skips_reach_the_same_ancestor_as_steps() {
+        let (mut rng, mut chains) = (Rng::with_seed(1), Chains::default());
+        for op in 0..500 {
+            chains.push((op % 200 > 0).then(|| op - rng.usize(1..=op.min(3))));
+            let steps = rng.usize(..150);
+            assert_eq!(chains.ancestor(op, steps), (0..steps).fold(op, |op, _| chains.0[op].parent));
         }
     }
 }
