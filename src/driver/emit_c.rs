@@ -83,7 +83,10 @@ impl Emitter<'_> {
 
     fn nest(&self, nest: &Nest) -> Result<Rewritten, Unsolved> {
         let (module, machine) = (&self.file.source.module, &self.setting.target.machine);
-        let function = loops::Prepared::new(module, module.functions[nest.function].clone());
+        let mut function = loops::Prepared::new(module, module.functions[nest.function].clone());
+        // A store may give allocated memory a new type. So types let invariant loads be hoisted, as they just were,
+        // but do not let a store pass an earlier access.
+        function.function.drop_type_tags();
         let id =
             function.flow.loops.innermost_loops().next().ok_or_else(|| Unsolved::Skipped("it never repeats".into()))?;
         let plan = plan::plan(&function, id, self.name, machine, &self.setting.policy);

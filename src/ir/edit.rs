@@ -144,6 +144,15 @@ impl Function {
         }
     }
 
+    /// Lets every access alias every other, as far as types go.
+    pub fn drop_type_tags(&mut self) {
+        for inst in &mut self.values {
+            if let Op::Load(access) | Op::Store(access) = &mut inst.op {
+                access.tag = None;
+            }
+        }
+    }
+
     /// Appends a copy of `value` to `block`, with operands renamed by `map`, and records it there.
     pub fn clone_inst(&mut self, value: ValueId, block: BlockId, map: &mut CloneMap) -> ValueId {
         let mut inst = self[value].clone();

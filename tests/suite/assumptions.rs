@@ -117,6 +117,16 @@ fn options_and_attributes_take_back_overflow_and_aliasing_rules() {
 }
 
 #[test]
+fn a_function_that_sees_memory_as_two_types_may_mix_them() {
+    let statements = [
+        "a[i] = ((float *)p)[i];",
+        "a[i] = ((float *)a)[i + 1];",
+        "int *to = p; float *from = p; to[i] = from[i + 1];",
+    ];
+    assert_eq!(statements.map(|statement| accesses_may_alias(&c_loop("", statement))), [false, true, true]);
+}
+
+#[test]
 fn newer_and_gnu_syntax_is_read() {
     let text = "asm(\"nop\"); __fp16 half; __float128 quad; _Static_assert(1);
         [[gnu::aligned(16), maybe_unused]] float buffer[4];

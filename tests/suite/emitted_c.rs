@@ -114,6 +114,32 @@ fn emit(text: &[u8]) -> (Vec<u8>, Result<Vec<String>, Unsolved>) {
 }
 
 #[test]
+fn allocated_memory_is_read_before_another_type_overwrites_it() {
+    let text = "#include <stdlib.h>
+        int drain(int *in, float *out, const char *restrict gaps, int n) {
+            int sum = 0;
+            for (int i = 0; i < n; i++) { sum += in[i + gaps[i]]; out[i] = 1.5f; }
+            return sum;
+        }
+        int main(void) {
+            static char gaps[100];
+            int *zeros = calloc(100, sizeof(int));
+            return drain(zeros, (float *)zeros, gaps, 100) != 0;
+        }";
+    let scratch = Scratch::new();
+    scratch.write("new.c", scratch.write("old.c", text).modsched("emit old.c --as c --machine zen3").exits(0));
+    assert!(scratch.read("new.c").contains("/* Kernel. */"));
+    let mut shell = std::process::Command::new("sh");
+    assert!(shell.args(["-c", "cc new.c && ./a.out"]).current_dir(scratch.path("")).status().unwrap().success());
+}
+
+#[test]
+fn an_array_that_has_gone_out_of_scope_is_no_obstacle() {
+    let text = b"void g(int *); void f(int *a, int n) { if (n > 4) { int t[n * n]; g(t); }\nwhile (n--) a[n]++;\n}";
+    emit(text).1.unwrap();
+}
+
+#[test]
 fn a_file_is_spliced_however_it_was_saved() {
     let text = "/* Caf~. */\nvoid f(int *a, int n) {\n#ifdef __GNUC__\n#pragma GCC ivdep\n#else\n#pragma ivdep\n#endif\n  \
                 for (int i = 0; i < n; i++)\n    a[i] *= 3;\n}\n";

@@ -96,6 +96,11 @@ impl PipelineWriter<'_, '_> {
         before != (self.depths.clone(), self.needed.clone())
     }
 
+    /// The passes of the prologue, and of the epilogue.
+    fn ramp(&self) -> i64 {
+        self.pipeline.shape.stages as i64 - 1
+    }
+
     fn line(&mut self, text: impl AsRef<str>) {
         self.writer.out.line(text);
     }
@@ -110,8 +115,7 @@ impl PipelineWriter<'_, '_> {
     }
 
     fn write(&mut self) {
-        let (shape, finish) = (&self.pipeline.shape, self.lowered.finish.as_ref());
-        let ramp = shape.stages as i64 - 1;
+        let (ramp, finish) = (self.ramp(), self.lowered.finish.as_ref());
         self.newest = index_vec![-1; self.lowered.ops.len()];
         self.enter();
         for pass in 0..ramp {
@@ -260,8 +264,8 @@ impl PipelineWriter<'_, '_> {
         let shape = &self.pipeline.shape;
         let mut cycle = None;
         for op in self.order.clone() {
-            let (stage, last) = (shape.stage(op) as i64, shape.stages as i64 - 1);
-            if !(0..=last).contains(&(pass - stage)) {
+            let stage = shape.stage(op) as i64;
+            if !(0..=self.ramp()).contains(&(pass - stage)) {
                 continue;
             }
             if cycle.replace(shape.cycle(op)) != Some(shape.cycle(op)) {
@@ -327,7 +331,7 @@ impl PipelineWriter<'_, '_> {
 
     fn check(&mut self, op: OpId, expected: bool, exit: &Exit, pass: i64) {
         let (shape, lowered) = (&self.pipeline.shape, self.lowered);
-        let (stage, ramp) = (shape.stage(op) as i64, shape.stages as i64 - 1);
+        let (stage, ramp) = (shape.stage(op) as i64, self.ramp());
         let inputs: Vec<Expr> = lowered.ops[op].inputs.iter().map(|input| self.input(input, pass - stage)).collect();
         self.line(format!("if (__builtin_expect({}{}, 0)) {{", if expected { "!" } else { "" }, inputs[0]));
         self.line(format!(

@@ -27,7 +27,7 @@ const HEAP_PER_TOKEN: usize = 700;
 const HEAP_PER_TOKEN_AND_BRACKET: usize = 150;
 const HEAP_PER_BYTE: usize = 5;
 /// A string may initialize an array, an element at a time.
-const HEAP_PER_STRING_BYTE: usize = 150;
+const HEAP_PER_STRING_BYTE: usize = 350;
 
 /// What reading a file takes, in bytes.
 pub(super) struct Needs {

@@ -5,7 +5,9 @@ const MIN_TEXT_BYTES: usize = 256 << 10;
 /// For a line outside any function, which is only indexed.
 const PER_DEFINITION: usize = 100;
 /// For a line of a function: its instructions, and the room that their table grows into.
-const PER_STATEMENT: usize = 200;
+const PER_STATEMENT: usize = 300;
+/// For a function: its blocks, and tables that are never quite full.
+const PER_FUNCTION: usize = 2500;
 /// For each line of the longest function: the tables of the reader, the passes and the analyses.
 const PER_STATEMENT_AT_WORK: usize = 500;
 /// For each comma of the line that has most: the tokens of a list's item.
@@ -22,7 +24,7 @@ pub(super) fn bytes_needed(text: &str) -> usize {
         longest = std::cmp::max_by_key(longest, line, |line| line.len());
         match (&mut statements, line.as_bytes().first()) {
             (_, None | Some(b';' | b'#')) => {}
-            (None, _) if line.starts_with("define ") => statements = Some(0),
+            (None, _) if line.starts_with("define ") => (statements, bytes) = (Some(0), bytes + PER_FUNCTION),
             (None, _) => bytes += PER_DEFINITION,
             (Some(_), Some(b'}')) => statements = None,
             (Some(count), _) => {

@@ -69,6 +69,7 @@ impl Generator {
     fn nest(&mut self, depth: usize) -> String {
         let (counter, bound) = [("i", "n"), ("j", "m"), ("k", "m / 2")][depth - 1];
         let outer = self.counters.last().copied().unwrap_or("s");
+        // A regular nest keeps to the first five forms: plain counted loops, which can be jammed.
         let (head, tail) = match self.random.u8(..if self.is_regular { 5 } else { 11 }) {
             0..=2 => (format!("for ({counter} = 0; {counter} < {bound}; {counter}++) {{"), "}".into()),
             3 => (
@@ -170,6 +171,7 @@ impl Generator {
         let inner = format!("(int){}", self.counters.last().copied().unwrap_or("s"));
         let outer = format!("(int){}", self.counters[self.random.usize(..self.counters.len().max(2) - 1)]);
         let offset = self.pick(&[0, 0, 0, 1, -1, 2, -3, 8]);
+        // A regular nest keeps to the first six forms: the subscripts of vectors and matrices.
         let index = match self.random.u8(..if self.is_regular { 6 } else { 14 }) {
             0 | 6..=8 => inner,
             1 => outer,

@@ -73,7 +73,13 @@ impl<'a> Lowerer<'a> {
         self.scopes.open();
         let outcome = self.parameters(&definition).and_then(|()| self.function_body(&definition.syntax.node));
         self.scopes.close_to(0);
-        let function = std::mem::replace(&mut self.frame, Frame::scratch()).code.function;
+        let Frame { code, views, .. } = std::mem::replace(&mut self.frame, Frame::scratch());
+        let mut function = code.function;
+        if views.are_mixed {
+            let drafts = self.outliner.iter_mut().flat_map(|outliner| &mut outliner.drafts).rev();
+            let nests = drafts.take_while(|draft| draft.owner == id).filter_map(|draft| draft.function.as_mut());
+            nests.chain([&mut function]).for_each(Function::drop_type_tags);
+        }
         self.source.module.functions[id] = if outcome.is_ok() { function } else { unreadable_function(name) };
         self.report(outcome);
     }

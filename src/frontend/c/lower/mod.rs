@@ -1,5 +1,6 @@
 //! Typing and lowering in one walk of the syntax tree. Every variable starts in memory; `passes` promotes it.
 
+mod aliasing;
 mod builtins;
 mod calls;
 mod captures;
@@ -35,6 +36,7 @@ use crate::frontend::Source;
 use crate::frontend::source::{Builder, Fault, Images, invalid, unsupported};
 use crate::input::InputError;
 use crate::ir::{BlockId, Flow, Function, FunctionId, GlobalId, Inst, Module, Op, Terminator, Type, ValueId, passes};
+use aliasing::Views;
 use functions::Definition;
 pub(super) use nests::Draft;
 pub use nests::Effect;
@@ -74,6 +76,7 @@ struct Frame {
     /// The lengths of variable-length arrays.
     lengths: Vec<ValueId>,
     jumps: Jumps,
+    views: Views,
     loop_depth: u32,
     /// Where a `return` goes in a loop that is being lowered on its own, with the value that each brings.
     returns: Option<Vec<(BlockId, Option<ValueId>)>>,
@@ -92,6 +95,7 @@ impl Frame {
             result_address: None,
             lengths: Vec::new(),
             jumps: Jumps::default(),
+            views: Views::default(),
             loop_depth: 0,
             returns: None,
         }
@@ -151,7 +155,7 @@ pub(super) struct WithNests {
 
 impl<'a> Lowerer<'a> {
     fn new(text: &'a Text, errors: Vec<InputError>) -> Lowerer<'a> {
-        let module = Module { layout: LAYOUT, tag_parents: places::tag_parents(), ..Module::default() };
+        let module = Module { layout: LAYOUT, tag_parents: aliasing::tag_parents(), ..Module::default() };
         Lowerer {
             text,
             source: Source { module, errors, notes: Vec::new() },

@@ -43,6 +43,7 @@ fn opcode(operator: &BinaryOperator, ty: &CType) -> Option<Opcode> {
 
 impl Lowerer<'_> {
     pub(super) fn convert(&mut self, value: Value, to: &CType) -> Lowered<Value> {
+        self.note_view(&value, to);
         let (ty, code) = (to.ir(), &mut self.frame.code);
         let id = match (&value.ty.kind, &to.kind, value.ty.as_int()) {
             (Kind::Unsupported(what), ..) | (_, Kind::Unsupported(what), _) => return unsupported(*what),

@@ -2,39 +2,17 @@
 
 use std::cmp::Ordering;
 
-use index_vec::IndexVec;
 use lang_c::ast::{BinaryOperator, Expression, MemberExpression, MemberOperator, UnaryOperator};
 use lang_c::span::Node;
 
 use super::{Lowered, Lowerer, Place, Symbol, Value, invalid, literals, unsupported};
 use crate::frontend::c::ctype::{BitField, CType, Field, Int, Kind, LAYOUT, Length, Qualifiers};
-use crate::ir::{Access, BulkOp, Flags, Global, Opcode, Scalar, Type, TypeTag, ValueId};
-
-/// The types that may not be used to access one another, signedness apart. Tag 0 is their common parent.
-const TAGGED: [Scalar; 7] = [
-    Scalar::Int(16),
-    Scalar::Int(32),
-    Scalar::Int(64),
-    Scalar::Int(128),
-    Scalar::F32,
-    Scalar::F64,
-    Scalar::Ptr(LAYOUT.pointer_bits as u8),
-];
+use crate::ir::{BulkOp, Flags, Global, Opcode, Type, ValueId};
 
 /// The largest structure, in bytes, that is copied a field at a time, so that its fields can be promoted.
 const MAX_FIELDWISE_COPY: u64 = 128;
 
-pub(super) fn tag_parents() -> IndexVec<TypeTag, Option<TypeTag>> {
-    std::iter::once(None).chain(TAGGED.map(|_| Some(TypeTag::new(0)))).collect()
-}
-
 impl<'a> Lowerer<'a> {
-    fn access(&self, ty: &CType) -> Access {
-        let is_typed = !ty.is(Qualifiers::MAY_ALIAS) && !self.dialect.puns;
-        let tag = TAGGED.iter().position(|&scalar| is_typed && scalar == ty.ir().scalar);
-        Access { volatile: ty.is(Qualifiers::VOLATILE), tag: tag.map(|index| TypeTag::new(index + 1)) }
-    }
-
     /// The object that `expression` names, or `None`, with nothing lowered, if it is not of a form that names one.
     pub(super) fn place(&mut self, expression: &'a Node<Expression>) -> Lowered<Option<Place>> {
         self.locate(expression.span);

@@ -56,6 +56,14 @@ struct LoopSyntax<'a> {
 
 impl<'a> Lowerer<'a> {
     pub(super) fn statement(&mut self, statement: &'a Node<Statement>) -> Lowered<()> {
+        // The arrays that it declares end with it, and their lengths may not be computed on other paths.
+        let lengths = self.frame.lengths.len();
+        let outcome = self.statement_by_kind(statement);
+        self.frame.lengths.truncate(lengths);
+        outcome
+    }
+
+    fn statement_by_kind(&mut self, statement: &'a Node<Statement>) -> Lowered<()> {
         self.locate(statement.span);
         match &statement.node {
             Statement::Compound(items) => self.compound(items),
