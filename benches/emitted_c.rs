@@ -142,8 +142,10 @@ fn row(path: &Path, target: &Arc<Target>) -> Option<[f64; 2]> {
         policy: Policy { trip_count: call.size, ..Policy::default() },
     };
     let solver = Schedulers::default().solver("auto", None, Options::default()).ok()?;
-    let emitted =
-        String::from_utf8(driver::emit_c(path, &c::Options::default(), &setting, &solver, |_| true).ok()?.text).ok()?;
+    let emitted = String::from_utf8(
+        driver::emit_c(path, &driver::ReadOptions::default(), &setting, &solver, |_| true).ok()?.text,
+    )
+    .ok()?;
     let (planned, jam, unroll) = call.simulate(&module, function, &setting)?;
     (setting.policy.jam, setting.policy.unroll) = (JamPolicy::Off, UnrollPolicy::Off);
     let plain = call.simulate(&module, function, &setting)?.0;

@@ -107,19 +107,15 @@ impl Command {
             [path] if InputFormat::of(path) == Ok(InputFormat::C) => path,
             _ => return Err(CommandError::Usage("`--as c` takes one .c file".into())),
         };
-        if read.profile.is_some() {
-            return Err(CommandError::Usage(
-                "`--as c` takes no --profile; use --mispredict-rate or __builtin_expect".into(),
-            ));
-        }
         let fault = |error: &InputError| Printout::remark(Remark::Fault(error.to_string()));
-        let emitted = match driver::emit_c(path, &read.c, setting, solver, |name| self.inputs.chooses_name(name)) {
+        let emitted = match driver::emit_c(path, read, setting, solver, |name| self.inputs.chooses_name(name)) {
             Ok(emitted) => emitted,
             Err(error) => return Ok(fault(&error).print()?),
         };
         self.inputs.check_found(!emitted.loops.is_empty())?;
         let note = |text: String| Printout::remark(Remark::Note(format!("note: {}: {text}", path.display())));
         let mut printouts: Vec<Printout> = emitted.errors.iter().map(fault).collect();
+        printouts.extend(emitted.notes.iter().map(|note| Printout::remark(Remark::Note(note.clone()))));
         if setting.target.machine.non_faulting_loads {
             printouts.push(note("C has no non-faulting loads, so the plans use none".into()));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::parallel::catch_panic;
-use super::{Prepared, Setting, Solved, Solver, Unsolved};
+use super::{InputFormat, Prepared, ReadOptions, Setting, Solved, Solver, SourceFile, Unsolved, nest_odds};
 use crate::codegen::c::{Replacement, splice};
 use crate::frontend::c::{self, InnerLoop, Nest, Outlined};
 use crate::input::InputError;
@@ -19,6 +19,8 @@ pub struct EmittedC {
     pub text: Vec<u8>,
     /// The faults of functions that could not be read, which are left as they were.
     pub errors: Vec<InputError>,
+    /// What the user should know of how it was read.
+    pub notes: Vec<String>,
     /// Each chosen loop's name, and the remarks of its plan or why it is left as it was.
     pub loops: Vec<(String, Result<Vec<String>, Unsolved>)>,
 }
@@ -28,12 +30,18 @@ pub struct EmittedC {
 /// C has no non-faulting load, so the plans use none.
 pub fn emit_c(
     path: &Path,
-    options: &c::Options,
+    options: &ReadOptions,
     setting: &Setting,
     solver: &Solver,
     chosen: impl Fn(&str) -> bool,
 ) -> Result<EmittedC, InputError> {
-    let file = c::outline(path, options)?;
+    let mut file = c::outline(path, &options.c)?;
+    if options.profile.is_some() {
+        // The outlined functions hold markers, and cannot be run.
+        let profiled = SourceFile::read(path, InputFormat::C, options)?.source;
+        nest_odds::copy_to_nests(&profiled.module, &mut file);
+        file.source.notes = profiled.notes;
+    }
     let mut setting = setting.clone();
     setting.policy.lowering.non_faulting_loads = false;
     let named = file.loops.iter().map(|inner| (format!("{}:{}", inner.function, inner.line), inner));
@@ -46,7 +54,12 @@ pub fn emit_c(
     let replacements = outcomes.iter().flatten().map(|rewritten| rewritten.code.clone()).collect();
     let loops =
         named.into_iter().zip(outcomes).map(|((name, _), outcome)| (name, outcome.map(|rewritten| rewritten.remarks)));
-    Ok(EmittedC { text: splice(&file, replacements), errors: file.source.errors.clone(), loops: loops.collect() })
+    Ok(EmittedC {
+        text: splice(&file, replacements),
+        errors: file.source.errors.clone(),
+        notes: file.source.notes.clone(),
+        loops: loops.collect(),
+    })
 }
 
 struct Rewritten {

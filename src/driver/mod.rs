@@ -9,6 +9,7 @@
 
 mod emit_c;
 mod explain;
+mod nest_odds;
 mod parallel;
 mod read;
 mod row;

@@ -29,10 +29,10 @@ pub fn configuration([machine, scheduler, jam, unroll, select]: [&str; 5]) -> (S
 
 /// Asserts that each file's emitted C does what the interpreter does. Returns the files whose kernels never ran.
 pub fn check_emitted(paths: &[PathBuf], choices: [&str; 5], flags: &[&str]) -> Vec<PathBuf> {
-    let ((setting, solver), options) = (configuration(choices), c::Options::default());
+    let ((setting, solver), options) = (configuration(choices), driver::ReadOptions::default());
     let (mut program, mut expected) = (Program::default(), Vec::new());
     for path in paths {
-        let module = c::read(path, &options).unwrap().module;
+        let module = c::read(path, &options.c).unwrap().module;
         let function = entry_point(&module, path);
         let cases = Input::defined(&module, function, &[0, 1, 3, 6, 12, 19, 30, 120], &mut Rng::with_seed(2));
         let emitted = driver::emit_c(path, &options, &setting, &solver, |_| true).unwrap().text;
@@ -109,7 +109,7 @@ fn emit(text: &[u8]) -> (Vec<u8>, Result<Vec<String>, Unsolved>) {
     let (scratch, (setting, solver)) = (Scratch::new(), configuration(["vliw4", "ims", "off", "off", "cmov"]));
     std::fs::write(scratch.path("f.c"), text).unwrap();
     let mut emitted =
-        driver::emit_c(&scratch.path("f.c"), &c::Options::default(), &setting, &solver, |_| true).unwrap();
+        driver::emit_c(&scratch.path("f.c"), &driver::ReadOptions::default(), &setting, &solver, |_| true).unwrap();
     (emitted.text, emitted.loops.remove(0).1)
 }
 

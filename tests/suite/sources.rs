@@ -97,6 +97,9 @@ int train(void) { data[500] = -1; return fold(data, 1000, 3); }
             .clone()
     };
     assert_eq!([form("--unroll off"), form("--unroll off --profile train")], ["cmov", "branch"]);
+    let emitted = |flags| scratch.modsched(&format!("emit fold.c --as c --unroll off {flags}")).exits(0).to_owned();
+    assert_eq!(emitted("--profile train"), emitted("--profile train --select branch"));
+    assert_ne!(emitted("--profile train"), emitted(""));
     assert!(scratch.modsched("schedule fold.c --profile fold").stderr.contains("it takes arguments"));
 }
 

@@ -73,7 +73,7 @@ pub struct SourceLoop<'a> {
 }
 
 impl SourceFile {
-    pub(super) fn read(path: &Path, format: InputFormat, options: &ReadOptions) -> Result<Self, InputError> {
+    pub(in crate::driver) fn read(path: &Path, format: InputFormat, options: &ReadOptions) -> Result<Self, InputError> {
         let (mut source, text, hash);
         if format == InputFormat::C {
             // The text is only for show; the preprocessor copes with comments that are not UTF-8.

@@ -86,7 +86,8 @@ fn batch(number: u64, size: u64, tally: &mut Tally) -> Vec<String> {
     let path = scratch.write("loops.c", &text).path("loops.c");
     let source = c::read(&path, &c::Options::default()).unwrap();
     assert_eq!(source.errors, [], "{text}");
-    let emitted = driver::emit_c(&path, &c::Options::default(), &configured.0, &configured.1, |_| true).unwrap();
+    let emitted =
+        driver::emit_c(&path, &driver::ReadOptions::default(), &configured.0, &configured.1, |_| true).unwrap();
     let crashes = emitted.loops.iter().filter(|(_, outcome)| matches!(outcome, Err(Unsolved::Error(_))));
     let mut faults: Vec<String> = crashes.map(|crash| format!("{choices:?}: {crash:?}")).collect();
     let describe = |index: usize, fault: &str| format!("{choices:?}: {fault}\n{}", texts[index]);
