@@ -53,10 +53,10 @@ pub fn families() -> Vec<Family> {
             let loops = each(n, |k| format!("for (int i{k} = 0; i{k} < n; i{k}++)"));
             function(&format!("{loops} y[i{} * m + i{}] += x[i0 + i{1}];", n - 2, n - 1))
         }),
-        family("loop: many loops", [20, 200], |n| {
+        family("loop: many loops", [10, 100], |n| {
             function(&each(n, |k| format!("for (int i = 0; i < n; i++) y[i] += x[i] * {k};")))
         }),
-        family("loop: many nests", [20, 200], row_sums),
+        family("loop: many nests", [10, 100], row_sums),
     ]
 }
 

@@ -106,6 +106,11 @@ impl<'a> Survey<'a> {
         !self.exits.predicates.is_empty() || self.dependences.is_guarded()
     }
 
+    /// How many pairs of accesses depend on one another or are kept apart by a guard.
+    pub fn pair_count(&self) -> usize {
+        self.dependences.pairs.len()
+    }
+
     /// Whether some load may get its value from another access in an earlier iteration.
     pub fn may_reuse(&self) -> bool {
         let sites = &self.dependences.sites;

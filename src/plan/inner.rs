@@ -10,6 +10,8 @@ const UNROLL_FACTORS: [u32; 6] = [2, 3, 4, 5, 6, 8];
 const MAX_UNROLLED_OPS: usize = 160;
 /// The cycles of a pass past which a larger one has nothing to gain by its size alone.
 const LONG_PASS: u32 = 64;
+/// A loop with more pairs of accesses keeps its guard, since it would take long to find it needless.
+const MAX_REANALYSED_PAIRS: usize = 20_000;
 /// The most of those factors that are built for one version of a loop.
 const MAX_UNROLLINGS: u32 = 3;
 /// Unrolling a loop that is jammed, or has branches, seldom gains more than this factor.
@@ -120,8 +122,8 @@ impl Inner<'_, '_, '_> {
     /// Drops the guards from the survey, unless they lower the II. Returns the better candidate.
     fn try_unguarded(&mut self, survey: &mut Survey, guarded: TrialId) -> TrialId {
         // Without its guards, a loop may be past the limit on dependences.
-        let Some(Ok(mut plain)) =
-            survey.is_guarded().then(|| Survey::new(survey.prepared(), survey.id(), Guarding::Never))
+        let Some(Ok(mut plain)) = (survey.is_guarded() && survey.pair_count() <= MAX_REANALYSED_PAIRS)
+            .then(|| Survey::new(survey.prepared(), survey.id(), Guarding::Never))
         else {
             return guarded;
         };
