@@ -86,7 +86,9 @@ fn coefficients(model: &Model) -> usize {
 fn solve(model: &Model, nodes: u64) -> Option<Answer> {
     let ii = model.ii() as i32;
     let size = coefficients(model);
-    if size > MAX_SIZE {
+    // A program that the budget does not cover one node of is not begun.
+    let nodes = nodes / size.div_ceil(NODE_SIZE).max(1) as u64;
+    if size > MAX_SIZE || nodes == 0 {
         return None;
     }
     let mut variables = ProblemVariables::new();
@@ -108,7 +110,7 @@ fn solve(model: &Model, nodes: u64) -> Option<Answer> {
         program.add_constraint(constraint);
     }
     let mut options = microlp::SolveOptions::default();
-    options.node_limit = Some(nodes.div_ceil(size.div_ceil(NODE_SIZE).max(1) as u64));
+    options.node_limit = Some(nodes);
     Some(match program.as_inner().solve_with(options).map(microlp::SolveOutcome::into_solution) {
         Ok(Ok(solution)) => {
             Answer::Solved(times(&unknowns, solution.iter().map(|(_, value)| value.round() as i32), ii))

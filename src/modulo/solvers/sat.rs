@@ -10,10 +10,11 @@ use super::size::term_count;
 use crate::modulo::model::{Answer, Model, Pressure};
 use crate::modulo::{Scheduler, Search};
 
-/// The most clauses.
-const MAX_SIZE: usize = 1 << 23;
+/// The most clauses, and the most for each conflict of the budget, which would otherwise not count the encoding.
+const MAX_SIZE: u64 = 1 << 23;
+const MAX_SIZE_PER_CONFLICT: u64 = 1 << 11;
 /// A conflict in a formula of more clauses than this counts as several.
-const CONFLICT_SIZE: usize = 1 << 18;
+const CONFLICT_SIZE: u64 = 1 << 18;
 
 /// Decides each II with a SAT solver. It does not shorten lifetimes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,8 +54,8 @@ fn clauses(model: &Model) -> usize {
 }
 
 fn solve(model: &Model, conflicts: u64) -> Option<Answer> {
-    let size = clauses(model);
-    if size > MAX_SIZE {
+    let size = clauses(model) as u64;
+    if size > MAX_SIZE.min(conflicts.saturating_mul(MAX_SIZE_PER_CONFLICT)) {
         return None;
     }
     let mut encoding = Encoding::new(model);
@@ -68,7 +69,7 @@ fn solve(model: &Model, conflicts: u64) -> Option<Answer> {
     for clause in std::mem::take(&mut encoding.formula).into_cnf().0 {
         clause.iter().map(|literal| literal.to_ipasir()).chain([0]).for_each(|literal| solver.add(literal));
     }
-    let conflicts = conflicts.div_ceil(size.div_ceil(CONFLICT_SIZE).max(1) as u64);
+    let conflicts = conflicts.div_ceil(size.div_ceil(CONFLICT_SIZE).max(1));
     solver.limit("conflicts", conflicts.try_into().unwrap_or(i32::MAX));
     Some(match solver.solve() {
         Status::SATISFIABLE => {

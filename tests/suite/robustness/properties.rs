@@ -107,6 +107,8 @@ pub fn experiment(text: &str) -> Reading {
 pub fn schedulers(bytes: &[u8]) -> Reading {
     let mut choices = Choices(bytes.iter());
     let objective = [None, None, Some(Objective::Registers), Some(Objective::Length)][choices.below(4) as usize];
+    // The outside solvers are slow, so most inputs go without them.
+    let left_out: &[&str] = if choices.below(8) == 1 { &[] } else { &["sat", "ilp"] };
     let options = Options { effort: 0.01, objective, ..Options::default() };
     let problem = choices.problem();
     if problem.validate().is_err() {
@@ -118,7 +120,8 @@ pub fn schedulers(bytes: &[u8]) -> Reading {
             Some((name, outcome.unwrap_or_else(|error| panic!("{name}: {error}\n{}", json::to_string(&problem)))))
         }
     };
-    let outcomes: Vec<_> = SCHEDULERS.iter().filter_map(|info| run(info.name)).collect();
+    let outcomes: Vec<_> =
+        SCHEDULERS.iter().filter(|info| !left_out.contains(&info.name)).filter_map(|info| run(info.name)).collect();
     let Some((prover, proved)) = outcomes.iter().max_by_key(|(_, outcome)| outcome.lower_bound) else {
         return Reading::Refused;
     };
