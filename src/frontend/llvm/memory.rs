@@ -5,9 +5,9 @@ const MIN_TEXT_BYTES: usize = 256 << 10;
 /// For a line outside any function, which is only indexed.
 const PER_DEFINITION: usize = 100;
 /// For a line of a function: its instructions, and the room that their table grows into.
-const PER_STATEMENT: usize = 300;
-/// For a function: its blocks, and tables that are never quite full.
-const PER_FUNCTION: usize = 2500;
+const PER_STATEMENT: usize = 400;
+/// For a function: its blocks, and the copy and the analyses that its loops share.
+const PER_FUNCTION: usize = 7000;
 /// For each line of the longest function: the tables of the reader, the passes and the analyses.
 const PER_STATEMENT_AT_WORK: usize = 500;
 /// For each comma of the line that has most: the tokens of a list's item.
