@@ -11,7 +11,7 @@ use crate::modulo::model::{Answer, Model, Pressure};
 use crate::modulo::{Scheduler, Search};
 
 /// The most clauses, and the most for each conflict of the budget, which would otherwise not count the encoding.
-const MAX_SIZE: u64 = 1 << 23;
+const MAX_SIZE: u64 = 1 << 22;
 const MAX_SIZE_PER_CONFLICT: u64 = 1 << 11;
 /// A conflict in a formula of more clauses than this counts as several.
 const CONFLICT_SIZE: u64 = 1 << 18;
