@@ -150,3 +150,14 @@ fn poison_that_is_never_used_proves_nothing() {
         crate::support::modsched(&format!("verify tests/fixtures/poison --select {select}")).all_verified();
     }
 }
+
+#[test]
+fn a_store_that_may_give_memory_a_new_type_stays_in_its_loop() {
+    let stores_in_loop = |statement: &str| {
+        let source =
+            format!("void f(int *a, float *b, int n) {{ for (int i = 0; i < n; i++) {{ {statement} b[i] = 1; }} }}");
+        let run = Scratch::new().write("k.c", &source).modsched("emit k.c --as ir --after body --unroll off");
+        run.exits(0).lines().filter(|line| line.starts_with("  n") && line.contains("= store")).count()
+    };
+    assert_eq!([stores_in_loop("*a = i;"), stores_in_loop("*a += i;")], [2, 1]);
+}

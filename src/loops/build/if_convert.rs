@@ -17,6 +17,9 @@ use crate::loops::reduction::{Reduction, identity};
 use crate::loops::{Skip, Splitting, Survey};
 use crate::scev::Emit;
 
+/// A block, a position in it, and those of its successors that may follow.
+type ResumePlace = (BlockId, usize, SmallVec<[BlockId; 2]>);
+
 /// The state of the walk over one pass.
 pub struct Converter<'a, 's> {
     pub survey: &'a mut Survey<'s>,
@@ -34,8 +37,8 @@ pub struct Converter<'a, 's> {
     predicates: FxHashMap<PathBlockId, Operand>,
     /// The conditions that are settled, each under its predicate: by which check, and the last iteration to ask.
     checked: FxHashMap<(Option<Operand>, Operand), (NodeId, u32)>,
-    /// The values that the plain code needs from a position in a block on, by way of some of its successors.
-    pub live: FxHashMap<(BlockId, usize, SmallVec<[BlockId; 2]>), Vec<ValueId>>,
+    /// The values that the plain code needs from each place on.
+    pub live: FxHashMap<ResumePlace, Vec<ValueId>>,
 }
 
 pub fn if_convert<'s>(

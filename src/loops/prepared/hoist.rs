@@ -99,15 +99,18 @@ impl Mover<'_> {
     }
 
     fn may_alias(&self, a: ValueId, b: ValueId) -> bool {
-        // Fields of one object are apart if that object is the same in every iteration.
+        !self.are_fields(a, b) && self.origins.may_alias(self.module, self.function, a, b)
+    }
+
+    /// Fields of one object are apart if that object is the same in every iteration.
+    fn are_fields(&self, a: ValueId, b: ValueId) -> bool {
         let [(base, at, bytes), (other_base, other_at, other_bytes)] = [a, b].map(|access| {
             let (address, bytes) = (self.function[access].args[0], i128::from(self.accessed_type(access).bytes()));
             let sum = Some(&self.function[address]).filter(|sum| sum.opcode() == Some(Opcode::PtrAdd));
             sum.and_then(|sum| Some((sum.args[0], self.function.as_int(sum.args[1])?, bytes)))
                 .unwrap_or((address, 0, bytes))
         });
-        let are_fields = base == other_base && (at + bytes <= other_at || other_at + other_bytes <= at);
-        !are_fields && self.origins.may_alias(self.module, self.function, a, b)
+        base == other_base && (at + bytes <= other_at || other_at + other_bytes <= at)
     }
 
     /// Hoists the loads that nothing in the loop overwrites, the divisions that are sure to run, and what they feed.
@@ -168,8 +171,16 @@ impl Mover<'_> {
                         .is_some_and(|block| self.flow.loops.loop_of(block) == Some(self.id) && self.is_certain(block))
             };
             let (cell, others): (Vec<ValueId>, Vec<ValueId>) = self.accesses.iter().copied().partition(is_of_cell);
-            if cell.contains(&store) && !others.iter().any(|&other| cell.iter().any(|&own| self.may_alias(own, other)))
-            {
+            // A store may give memory a new type, so types tell nothing of a cell unless the loop reads it first.
+            let is_typed = cell.first().is_some_and(|&first| !self.is_store(first));
+            let clashes = |own: ValueId, other: ValueId| match is_typed {
+                true => self.may_alias(own, other),
+                false => {
+                    !self.are_fields(own, other)
+                        && self.origins.may_share_object(self.module, self.function, own, other)
+                }
+            };
+            if cell.contains(&store) && !others.iter().any(|&other| cell.iter().any(|&own| clashes(own, other))) {
                 self.keep_in_register(&cell, store, exit);
                 self.accesses = others;
                 changed = true;

@@ -93,14 +93,19 @@ impl Origins {
 
     /// Whether two loads or stores, one of which writes, may touch the same byte as far as objects and types tell.
     pub fn may_alias(&self, module: &Module, function: &Function, a: ValueId, b: ValueId) -> bool {
-        let [(a_root, a_tag), (b_root, b_tag)] = [a, b].map(|access| self.alias_class(function, access));
-        let roots = [a_root, b_root];
+        let [(_, a_tag), (_, b_tag)] = [a, b].map(|access| self.alias_class(function, access));
+        self.may_share_object(module, function, a, b) && module.tags_may_alias(a_tag, b_tag)
+    }
+
+    /// The same as far as objects alone tell.
+    pub fn may_share_object(&self, module: &Module, function: &Function, a: ValueId, b: ValueId) -> bool {
+        let roots = [a, b].map(|access| self.root(function[access].args[0]));
         let is_constant = |&root: &ValueId| matches!(function[root].op, Op::Global(id) if module.globals[id].constant);
         let distinct = match roots {
             [Some(a), Some(b)] if a != b => self.are_distinct(function, a, b),
             _ => false,
         };
-        !distinct && !roots.iter().flatten().any(is_constant) && module.tags_may_alias(a_tag, b_tag)
+        !distinct && !roots.iter().flatten().any(is_constant)
     }
 
     fn are_distinct(&self, function: &Function, a: ValueId, b: ValueId) -> bool {
