@@ -149,7 +149,8 @@ impl Inner<'_, '_, '_> {
             return Ok(base);
         }
         if trial.outcome.is_ok() && !trial.is_scheduled() {
-            // Its MII counts no spills. A value on the stack takes the load that it was to spare, and copies of the kernel.
+            // Its MII counts no spills. A value on the stack takes the load that it was to spare, and copies of the
+            // kernel.
             self.trials.all[base].outcome = Err(Standing::Spills);
         }
         let reloading = self.vary(survey, base, recipe, 1.0)?;
@@ -186,7 +187,8 @@ impl Inner<'_, '_, '_> {
         let is_new = |&unroll: &u32| {
             !self.trials.all[rolled..].iter().any(|it| it.recipe == Recipe { unroll, ..recipe.clone() })
         };
-        // Without checks to share or a lower II for each iteration, a long pass only adds to the ramp and the remainder.
+        // Without checks to share or a lower II for each iteration, a long pass only adds to the ramp and the
+        // remainder.
         let rolled_ii =
             trial.outcome.as_ref().ok().filter(|_| trial.lowered.checks().next().is_none()).map(|cost| cost.ii);
         let gains = |&unroll: &u32| {

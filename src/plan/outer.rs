@@ -17,9 +17,11 @@ const FACTORS: [u32; 7] = [2, 3, 4, 5, 6, 8, 10];
 const FACTOR_PAIRS: [[u32; 2]; 4] = [[2, 2], [2, 4], [2, 5], [4, 4]];
 /// The most ops, counted before any are shared, to which `auto` jams.
 const MAX_JAMMED_OPS: usize = 256;
-/// Each candidate is a copy of the whole function, so `auto` jams only where its nests times its values are within this.
+/// Each candidate is a copy of the whole function, so `auto` jams only where its nests times its values are within
+/// this.
 const MAX_COPIED_VALUES: usize = 2_000_000;
-/// An outer loop with more loops or blocks in it is no overhead of one of them. Jamming leaves two: itself and the rest.
+/// An outer loop with more loops or blocks in it is no overhead of one of them. Jamming leaves two: itself and the
+/// rest.
 const MAX_CHARGED_CHILDREN: usize = 2;
 const MAX_CHARGED_BLOCKS: usize = 256;
 

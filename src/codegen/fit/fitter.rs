@@ -49,7 +49,8 @@ impl Fitter<'_> {
         Self { options: Options { effort: self.options.effort.min(effort), ..self.options.clone() }, ..*self }
     }
 
-    /// With the list scheduler in place of a portfolio. A result is never put down to an algorithm that did not find it.
+    /// With the list scheduler in place of a portfolio. A result is never put down to an algorithm that did not find
+    /// it.
     pub fn in_order_if_allowed(&self) -> Self {
         let scheduler = if self.scheduler.is_portfolio() { &InOrder } else { self.scheduler };
         Self { scheduler, options: self.options.clone(), ..*self }

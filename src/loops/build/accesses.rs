@@ -125,7 +125,8 @@ impl Converter<'_, '_> {
     /// The address of a regular site in the iteration being walked, unless the function already has it as an invariant.
     fn stream_address(&mut self, id: SiteId) -> Option<Address> {
         let (prepared, scev, site) = (self.survey.prepared, &self.survey.scev, &self.survey.dependences.sites[id]);
-        // A load that has lost its predicate may have poison for its own address where only another way touches its cell.
+        // A load that has lost its predicate may have poison for its own address where only another way touches its
+        // cell.
         let is_widened = self.reuse.uses[id].is_certain && !self.paths[self.paths.id_of(site.block)].is_certain;
         let linear =
             site.exact().filter(|_| is_widened || !self.survey.is_invariant(prepared.function[site.value].args[0]))?;
@@ -171,7 +172,8 @@ impl Converter<'_, '_> {
     }
 }
 
-/// Adds the dependences between the ops of two sites, one for each iteration of a pass, that meet `range` iterations apart.
+/// Adds the dependences between the ops of two sites, one for each iteration of a pass, that meet `range` iterations
+/// apart.
 fn link(froms: &[NodeId], tos: &[NodeId], range: Interval, within_iteration: bool, dependences: &mut Vec<Dependence>) {
     let (unroll, Some((first_from, first_to))) = (tos.len(), froms.first().zip(tos.first())) else { return };
     let nearest = range.lo.max(i128::from(!(within_iteration && first_from < first_to)));

@@ -52,7 +52,8 @@ pub struct Pair {
 pub struct Dependences {
     /// The loads and stores.
     pub sites: IndexVec<SiteId, Site>,
-    /// In order of their sites. Where a guard keeps two arrays apart, one pair may stand for all accesses a constant away.
+    /// In order of their sites. Where a guard keeps two arrays apart, one pair may stand for all accesses a constant
+    /// away.
     pub pairs: Vec<Pair>,
 }
 

@@ -137,7 +137,8 @@ impl<'a, 's> Tester<'a, 's> {
         if are_arrays_apart { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// `None` if their alignment keeps them apart. They touch when the variable parts of their addresses differ by `touching`.
+    /// `None` if their alignment keeps them apart. They touch when the variable parts of their addresses differ by
+    /// `touching`.
     fn meetings(&mut self, groups: [GroupId; 2], a: &Site, b: &Site, touching: Interval) -> Option<Meetings> {
         if groups[0] != groups[1] && !self.compares_groups {
             return Some(self.unknown.clone());

@@ -98,7 +98,8 @@ impl Lowered {
     /// The wait before each read of a value.
     fn waits(&self, value: Source, reads: &[Read]) -> Vec<Wait> {
         let ops = self.ops.len();
-        // A result waits from just after its op, where it would be stored; an invariant from its last read of the pass before.
+        // A result waits from just after its op, where it would be stored; an invariant from its last read of the pass
+        // before.
         let (mut since, delay) = match value {
             Source::Result { op, .. } => (op.index() + 1, 0),
             _ => (reads[reads.len() - 1].time, ops),
