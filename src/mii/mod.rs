@@ -10,8 +10,8 @@ mod resource;
 mod tests;
 
 pub(crate) use distances::{Distances, Link, NoDistances, spend};
-pub(crate) use energy::Point;
 pub use energy::{Barrier, EnergyBound, EnergyStep, EnergyWitness, energy_bound};
+pub(crate) use energy::{Point, energy_bound_within};
 pub(crate) use jobs::{Job, Jobs};
 pub use packing::{PackingWitness, packing_refutes};
 pub(crate) use recurrence::component_rec_miis;

@@ -115,8 +115,14 @@ impl Manifest {
     }
 
     /// Takes over a folder whose program, or the scripts of the `redone` solvers, may have changed. Their rows are
-    /// dropped, and all others kept.
-    pub(super) fn amend(&mut self, folder: &Folder, solvers: &[Solver], redone: &[u32]) -> Result<(), SweepError> {
+    /// dropped, and all others kept. Nothing changes unless `last_check` passes too.
+    pub(super) fn amend(
+        &mut self,
+        folder: &Folder,
+        solvers: &[Solver],
+        redone: &[u32],
+        last_check: impl FnOnce() -> Result<(), SweepError>,
+    ) -> Result<(), SweepError> {
         let mut old = Self::read(folder)?;
         let (dropped, kept): (Vec<_>, Vec<_>) = (0..).zip(solvers).partition(|(number, _)| redone.contains(number));
         let needed: Vec<_> = kept.iter().flat_map(|(_, solver)| solver.files()).collect();
@@ -131,6 +137,7 @@ impl Manifest {
         if let Some(difference) = self.difference(&old) {
             return Err(difference.refusal(folder, solvers));
         }
+        last_check()?;
         for shard in folder.shards().into_iter().filter(|_| !redone.is_empty()) {
             Journal::open(folder.journal(shard))?.0.forget(redone)?;
         }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::journal::{Index, Journal, Key, Line, Span};
@@ -50,19 +51,20 @@ impl Sweep {
             let error = files.into_iter().find_map(Result::err);
             return Err(error.map_or(SweepError::Setting("the experiment has no `inputs`".into()), SweepError::from));
         }
-        let mut manifest = Manifest::new(experiment, &grid, &files);
+        let (mut manifest, read) = (Manifest::new(experiment, &grid, &files), experiment.read_options());
         match existing {
             Existing::Resume => {}
             Existing::Overwrite => manifest::discard(&folder)?,
             Existing::Redo(names) => {
                 let redone = solvers_named(&grid, &names)?;
                 if folder.manifest().exists() {
-                    manifest.amend(&folder, &grid.solvers, &redone)?;
+                    let check = || check_readings(&folder, &files, &read);
+                    manifest.amend(&folder, &grid.solvers, &redone, check)?;
                 }
             }
         }
         manifest.claim(&folder, &grid.solvers)?;
-        Ok(Self { grid, files, read: experiment.read_options(), folder })
+        Ok(Self { grid, files, read, folder })
     }
 
     /// About how many steps of progress a run makes.
@@ -95,6 +97,36 @@ impl Sweep {
     fn changed(&self, what: &str) -> SweepError {
         SweepError::occupied(&self.folder, format!("{what} has changed since its results were made"))
     }
+}
+
+/// A hash of all that was read for one piece.
+fn input_hash(subjects: &[Subject]) -> u64 {
+    xxh3_64(&subjects.iter().flat_map(|subject| subject.input_hash.unwrap_or(0).to_le_bytes()).collect::<Vec<_>>())
+}
+
+/// Reads every input, to see that it gives what the folder's rows were made from. Only that shows a changed header.
+fn check_readings(
+    folder: &Folder,
+    files: &[Result<PathBuf, InputError>],
+    read: &ReadOptions,
+) -> Result<(), SweepError> {
+    let mut recorded = FxHashMap::default();
+    for shard in folder.shards() {
+        recorded
+            .extend(Journal::open(folder.journal(shard))?.1.entries.iter().map(|entry| (entry.key.unit, entry.input)));
+    }
+    (0..).zip(driver::pieces(files, read)).try_for_each(|(unit, piece)| {
+        let file = piece.file().clone();
+        let now = piece.read(|subjects, _| input_hash(subjects));
+        if recorded.get(&unit).is_none_or(|&then| then == now) {
+            return Ok(());
+        }
+        let why = format!(
+            "{}, a file that it needs, or the way that it is read has changed since its results were made",
+            file.display()
+        );
+        Err(SweepError::occupied(folder, why))
+    })
 }
 
 /// The numbers of the solvers that some names mean.
@@ -140,9 +172,7 @@ impl Run<'_> {
     }
 
     fn subjects(&self, unit: u32, subjects: &[Subject], steps: u64) -> Result<(), SweepError> {
-        let hashes: Vec<u8> =
-            subjects.iter().flat_map(|subject| subject.input_hash.unwrap_or(0).to_le_bytes()).collect();
-        let input = xxh3_64(&hashes);
+        let input = input_hash(subjects);
         let jobs = (0..).zip(subjects).flat_map(|(number, subject)| {
             let owned = self.own_settings(unit, number, subject.source().is_some());
             owned.map(move |setting| Job { subject, key: Key { unit, subject: number, setting, solver: 0 }, input })

@@ -161,3 +161,18 @@ fn a_store_that_may_give_memory_a_new_type_stays_in_its_loop() {
     };
     assert_eq!([stores_in_loop("*a = i;"), stores_in_loop("*a += i;")], [2, 1]);
 }
+
+#[test]
+fn ivdep_keeps_a_dependence_that_there_are_too_many_addresses_to_look_for() {
+    let offsets: String = (0..365).map(|k| format!("long o{k} = o[{k}];\n")).collect();
+    let stores: String = (0..365).map(|k| format!("p[o{k} + 400 * i] = {k};\n")).collect();
+    let source = format!(
+        "void f(int *restrict a, int *restrict p, const int *restrict o, unsigned char n, long m) {{
+            long s = n + 1L; {offsets}
+            #pragma GCC ivdep
+            for (long i = 0; i < m; i++) {{ a[(i + 1) * s] = a[i * s] / 7 + 1000; {stores} }}
+        }}"
+    );
+    let run = Scratch::new().write("k.c", &source).modsched("emit k.c --as ir");
+    assert!(run.exits(0).contains("flow dependence"));
+}

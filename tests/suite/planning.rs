@@ -121,6 +121,20 @@ fn a_pointer_or_an_index_that_runs_on_from_row_to_row_does_not_prevent_jamming()
 }
 
 #[test]
+fn a_test_that_only_some_rows_make_is_not_moved_ahead_of_the_nest() {
+    let source = "void f(int n, int m, int k, int *restrict y, const int *x, int *restrict seen) {
+        for (int i = 0; i < n; i++) {
+            int sum = 0, j = 0;
+            if (x[i] > 0) { seen[i] = 1; if (k - 1 <= 0) continue; }
+            do sum += x[j]; while (++j < m);
+            y[i] = sum;
+        }
+    }";
+    Planned::new(source, "--jam 2").has("jam", 1).verifies();
+    Planned::new(&source.replace("if (x[i] > 0)", ""), "--jam 2").has("jam", 2).verifies();
+}
+
+#[test]
 fn matrix_multiply_keeps_the_floating_point_units_busy() {
     let rows = modsched("schedule data/kernels/matmul.c --format json").rows();
     // Each iteration has a product and a sum for the two units.

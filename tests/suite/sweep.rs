@@ -196,6 +196,19 @@ fn an_edited_script_or_another_build_keeps_the_other_rows_when_asked() {
 }
 
 #[test]
+fn a_redo_that_is_refused_drops_no_row() {
+    let scratch = corpus(1);
+    scratch
+        .write("k.h", "#define K 2")
+        .write("k.c", "#include \"k.h\"\nvoid f(int n, int *a) { while (n--) a[n] += K; }");
+    scratch.modsched("sweep k.c -s auto,ims --out out").exits(0);
+    scratch.write("k.h", "#define K 3");
+    assert!(scratch.modsched("sweep k.c -s auto,ims --out out --redo ims").stderr.contains("has changed"));
+    scratch.write("k.h", "#define K 2");
+    assert!(scratch.modsched("sweep k.c -s auto,ims --out out").stderr.contains("Resumed: 2 rows"));
+}
+
+#[test]
 fn a_report_replaces_only_a_report() {
     let scratch = corpus(1);
     scratch.write("some.csv", RESULTS).write("summary.md", "mine");

@@ -18,8 +18,10 @@ use crate::plan::Profile;
 /// The most lines of source that are shown for one loop.
 const MAX_EXCERPT_LINES: u32 = 60;
 /// An IR file may name any file as its source. Only those with these extensions are shown, as reports get shared.
-const SOURCE_EXTENSIONS: [&str; 14] =
-    ["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "inc", "cl", "cu", "rs", "zig", "f", "f90"];
+const SOURCE_EXTENSIONS: [&str; 19] = [
+    "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "inc", "inl", "m", "mm", "f95", "cl", "cu", "rs", "zig", "f",
+    "f90",
+];
 
 /// What the readers need to know besides the files.
 #[derive(Clone, Debug, Default)]

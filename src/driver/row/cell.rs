@@ -66,7 +66,9 @@ impl<T: Cell> Cell for Option<T> {
     }
 
     fn read(cell: &str) -> Option<Self> {
-        if cell.trim().is_empty() { Some(None) } else { T::read(cell).map(Some) }
+        // R and pandas write a missing number so.
+        let missing = || ["NA", "NaN", "nan"].contains(&cell.trim()).then_some(None);
+        if cell.trim().is_empty() { Some(None) } else { T::read(cell).map(Some).or_else(missing) }
     }
 
     fn is_blank(&self) -> bool {

@@ -53,7 +53,9 @@ impl NestShape {
                 if targets.iter().all(|target| leading.contains(target)) {
                     continue;
                 }
-                if !forest.is_invariant(loops[0], function, condition) {
+                // A test that only some iterations make may be poison, and so must not move ahead of the nest.
+                if !forest.is_invariant(loops[0], function, condition) || !prepared.flow.dom.dominates(block, preheader)
+                {
                     return Err(JamObstacle::VaryingBounds);
                 }
                 bypasses.push(Bypass { block, condition, enters: leading.contains(&targets[0]) });

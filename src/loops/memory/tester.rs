@@ -59,8 +59,9 @@ pub(super) struct Tester<'a, 's> {
     by_offset: FxHashMap<([GroupId; 2], [i128; 3], Offset), Option<Meetings>>,
     by_group: FxHashMap<[GroupId; 2], (i128, Option<Meetings>)>,
     by_base: FxHashMap<[Factor; 2], Option<Rc<[Predicate]>>>,
-    /// The worst case.
+    /// What is assumed where nothing can be proved, and the worst case. They differ only under `ivdep`.
     unknown: Meetings,
+    worst: Meetings,
     samples: OnceCell<Samples>,
 }
 
@@ -87,7 +88,8 @@ impl<'a, 's> Tester<'a, 's> {
         let mut groups_by_base: FxHashMap<_, Vec<GroupId>> = FxHashMap::default();
         groups.iter_enumerated().for_each(|(id, group)| groups_by_base.entry(group.base).or_default().push(id));
         let (guarding, unknown) = if ivdep { (Guarding::Never, Interval::point(0)) } else { (guarding, Interval::ALL) };
-        let unknown = Meetings { distances: Rc::from([smallvec![unknown; lasts.len()]]), guard: Rc::default() };
+        let [unknown, worst] = [unknown, Interval::ALL]
+            .map(|range| Meetings { distances: Rc::from([smallvec![range; lasts.len()]]), guard: Rc::default() });
         Tester {
             scev,
             sites,
@@ -103,6 +105,7 @@ impl<'a, 's> Tester<'a, 's> {
             by_group: FxHashMap::default(),
             by_base: FxHashMap::default(),
             unknown,
+            worst,
             samples: OnceCell::new(),
         }
     }
@@ -141,7 +144,10 @@ impl<'a, 's> Tester<'a, 's> {
     /// `touching`.
     fn meetings(&mut self, groups: [GroupId; 2], a: &Site, b: &Site, touching: Interval) -> Option<Meetings> {
         if groups[0] != groups[1] && !self.compares_groups {
-            return Some(self.unknown.clone());
+            // Within one array, comparing might have proved a dependence, which `ivdep` does not remove.
+            let [one, other] = groups.map(|group| self.groups[group].base);
+            let are_apart = one.is_some() && other.is_some() && one != other;
+            return Some(if are_apart { &self.unknown } else { &self.worst }.clone());
         }
         if let Some(meetings) = self.by_strides(groups, a, b, Offset::Constant) {
             return Some(meetings);

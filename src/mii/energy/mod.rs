@@ -34,15 +34,20 @@ pub struct EnergyBound {
 ///
 /// It takes about `budget` elementary steps at most, and is weaker if that cuts it short.
 pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> Option<EnergyBound> {
-    let (mut barriers, mut steps, mut left) = (Vec::new(), Vec::new(), budget);
+    energy_bound_within(problem, graph, mii, &mut { budget })
+}
+
+/// [`energy_bound`], with the steps taken from `left` whatever the result.
+pub(crate) fn energy_bound_within(problem: &Problem, graph: &Graph, mii: u32, left: &mut u64) -> Option<EnergyBound> {
+    let (mut barriers, mut steps, budget) = (Vec::new(), Vec::new(), *left);
     let demand = Demand::new(problem);
     for ops in graph.components().filter(|ops| ops.len() > 1) {
-        if left == 0 {
+        if *left == 0 {
             break;
         }
-        let Some(mut recurrence) = Points::new(problem, graph, ops, mii, &mut left) else { continue };
+        let Some(mut recurrence) = Points::new(problem, graph, ops, mii, left) else { continue };
         recurrence.add_barriers(problem.ops.len(), &mut barriers);
-        left = left.saturating_sub(Crowding::new(problem, &demand, recurrence).raise_all(left, &mut steps));
+        *left = left.saturating_sub(Crowding::new(problem, &demand, recurrence).raise_all(*left, &mut steps));
     }
     if barriers.is_empty() && steps.is_empty() {
         return None;
@@ -50,7 +55,7 @@ pub fn energy_bound(problem: &Problem, graph: &Graph, mii: u32, budget: u64) -> 
     let strengthened = strengthen(problem, &barriers, &steps);
     let graph = Graph::new(&strengthened);
     let bound = rec_mii(&graph);
-    let work = budget - left + 64 * strengthened.edges.len() as u64;
+    let work = budget - *left + 64 * strengthened.edges.len() as u64;
     Some(EnergyBound { witness: EnergyWitness { barriers, steps, bound }, strengthened, graph, work })
 }
 

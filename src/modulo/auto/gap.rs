@@ -6,7 +6,7 @@ use super::budget::Budget;
 use super::contest::{Contest, REFUTED};
 use super::greedy::{Aim, Greedy, LARGE_RECURRENCE};
 use super::lifetimes;
-use crate::mii::{NoDistances, energy_bound, packing_refutes};
+use crate::mii::{NoDistances, energy_bound_within, packing_refutes};
 use crate::modulo::classic::{Fuel, Ims};
 use crate::modulo::limits::Limits;
 use crate::modulo::model::Model;
@@ -44,7 +44,10 @@ pub fn close(search: &mut Search, limits: &Limits) {
     let turn = (FIRST_TURN * ops * ops).min(budget.total / 16).clamp(1, LONGEST_TURN);
     let (problem, instance_with_edges);
     let mut instance = original;
-    if let Some(energy) = energy_bound(original.problem, &original.graph, original.mii(), budget.for_setting_up() / 2) {
+    let mut left = budget.for_setting_up() / 2;
+    let energy = energy_bound_within(original.problem, &original.graph, original.mii(), &mut left);
+    budget.spent = budget.for_setting_up() / 2 - left;
+    if let Some(energy) = energy {
         let last_refuted = (energy.witness.bound.ii - 1).min(original.largest_ii().into()) as u32;
         search.fail(original.mii()..=last_refuted, Failure::Impossible(Proof::Energy(energy.witness.into())));
         problem = energy.strengthened;
@@ -231,7 +234,8 @@ impl<'i> Gap<'_, '_, 'i> {
             return Look::Undecided;
         }
         let placements = EVICTING_TRIES * original.graph.op_count() as u64;
-        let steps = 100 * placements + 2 * EVICTING_TRIES * original.problem.edges.len() as u64;
+        let steps = (100 + 8 * u64::from(original.longest_span)) * placements
+            + 2 * EVICTING_TRIES * original.problem.edges.len() as u64;
         self.budget.spent += steps;
         self.settle(ii, Ims::default().attempt(original, ii, placements, &Fuel::new(steps)).into())
     }

@@ -69,7 +69,7 @@ impl<'i> Placement<'i> {
     /// Places `op` where its resources are free.
     pub fn place(&mut self, op: OpId, time: Cycle) {
         let slot = self.table.slot(time);
-        self.fuel.burn(8 * u64::from(self.instance.longest_span) + self.instance.graph.successors(op).len() as u64);
+        self.fuel.burn((8 * (1 + self.cell_count(op)) + self.instance.graph.successors(op).len()) as u64);
         self.table.reserve(self.class(op), slot);
         self.placed[op] = Some((time, slot));
         self.last_time[op] = Some(time);
@@ -96,7 +96,7 @@ impl<'i> Placement<'i> {
             return Ops::new();
         }
         let mut candidates = self.issued_near(op, time);
-        self.fuel.burn(candidates.len() as u64 * u64::from(self.instance.longest_span));
+        self.fuel.burn(candidates.iter().map(|&other| self.cell_count(other) as u64).sum());
         candidates.sort_unstable_by_key(|&other| key(other));
         let mut evicted = Ops::new();
         for other in candidates {
@@ -131,6 +131,10 @@ impl<'i> Placement<'i> {
     /// Every op's time, if all are placed.
     pub fn into_times(self) -> Option<Times> {
         self.placed.iter().map(|placed| placed.map(|(time, _)| time)).collect()
+    }
+
+    fn cell_count(&self, op: OpId) -> usize {
+        self.table.requests(self.class(op)).len()
     }
 
     fn class(&self, op: OpId) -> ClassId {

@@ -9,6 +9,8 @@ mod reduce;
 mod times;
 
 pub use network::Pressure;
+#[cfg(feature = "solvers")]
+pub use network::Span;
 
 use crate::mii::Link;
 use crate::modulo::{Instance, ModuloTable};

@@ -6,14 +6,23 @@ use crate::modulo::model::{Answer, Model};
 use crate::modulo::{Proof, Search, Verdict};
 use crate::problem::{Direction, Schedule, Times, whole_iis};
 
+/// Elementary steps for building the models of all IIs, which a lower effort does not reduce.
+const MODEL_STEPS: f64 = 2e9;
+
 /// Gives the model of each II in turn to a solver, with half of the budget that is left.
 ///
 /// The solver returns `None` for a model that is too large for it, which ends the search, as does a spent budget.
-pub fn ascend(search: &mut Search, name: &'static str, budget: u64, solve: impl Fn(&Model, u64) -> Option<Answer>) {
+pub fn ascend(
+    search: &mut Search,
+    name: &'static str,
+    budget: u64,
+    mut solve: impl FnMut(&Model, u64) -> Option<Answer>,
+) {
     let (instance, mut budget) = (search.instance, budget);
+    let mut steps = search.budget(MODEL_STEPS).max(MODEL_STEPS as u64);
     let limits = Limits::of(instance.problem);
     search.ascend_until(|ii| {
-        let answer = match Model::new(instance, ii, &limits, &mut { u64::MAX }) {
+        let answer = match Model::new(instance, ii, &limits, &mut steps) {
             Err(NoDistances::PositiveCycle) => return Some(Verdict::Impossible(Proof::Exhausted(name))),
             Ok(model) if budget > 0 => (solve(&model, budget.div_ceil(2))?, model),
             Ok(_) | Err(NoDistances::TooLarge) => return None,

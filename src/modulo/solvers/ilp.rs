@@ -9,7 +9,7 @@
 use good_lp::{Expression, ProblemVariables, SolverModel, Variable, variable};
 
 use super::ascend::ascend;
-use super::size::{slot_count, term_count};
+use super::size::{contended, slot_count, term_count};
 use crate::mii::Link;
 use crate::modulo::learning::Solver;
 use crate::modulo::model::{self, Answer, Model, Pressure};
@@ -20,7 +20,7 @@ use crate::problem::{Schedule, check};
 const MAX_SIZE: usize = 50_000;
 /// A node of a program with more coefficients than this counts as several.
 const NODE_SIZE: usize = 2_000;
-/// Elementary steps in which a refutation must be confirmed.
+/// Elementary steps in which all of a problem's refutations must be confirmed.
 const CONFIRMATION_BUDGET: f64 = 1e8;
 
 /// Decides each II by branch and bound. It does not shorten lifetimes.
@@ -38,21 +38,23 @@ impl Default for Ilp {
 
 impl Scheduler for Ilp {
     fn run(&self, search: &mut Search) {
-        let steps = search.budget(CONFIRMATION_BUDGET);
-        let solve = |model: &Model, nodes| Some(confirmed(model, solve(model, nodes)?, steps));
+        let mut steps = search.budget(CONFIRMATION_BUDGET);
+        let solve = |model: &Model, nodes| Some(confirmed(model, solve(model, nodes)?, &mut steps));
         ascend(search, "the ILP solver, confirmed in integers,", search.budget(self.nodes.into()), solve);
     }
 }
 
 /// The answer, if it also holds in integer arithmetic, where no tolerance can change it.
-fn confirmed(model: &Model, answer: Answer, steps: u64) -> Answer {
+fn confirmed(model: &Model, answer: Answer, steps: &mut u64) -> Answer {
     let holds = match &answer {
         Answer::Solved(solution) => {
             check(model.instance.problem, &Schedule { ii: model.ii(), times: model.schedule(solution) }).is_ok()
         }
-        Answer::Impossible => {
-            Solver::new(model).is_some_and(|mut solver| matches!(solver.solve(steps), Answer::Impossible))
-        }
+        Answer::Impossible => Solver::new(model).is_some_and(|mut solver| {
+            let answer = solver.solve(*steps);
+            *steps = steps.saturating_sub(solver.work());
+            matches!(answer, Answer::Impossible)
+        }),
         Answer::Unknown => false,
     };
     if holds { answer } else { Answer::Unknown }
@@ -79,7 +81,7 @@ fn coefficients(model: &Model) -> usize {
     let (ii, values) =
         (model.ii() as usize, model.pressures.iter().map(|pressure| pressure.values.len()).sum::<usize>());
     model.links.iter().map(of_link).sum::<usize>()
-        + term_count(model, model.uses_by_resource().items())
+        + contended(model, &model.uses_by_resource()).iter().map(|(_, uses)| term_count(model, uses)).sum::<usize>()
         + (values * ii + 2 * model.variables.len()) * ii
 }
 
@@ -132,15 +134,15 @@ fn dependence(link: &Link, unknowns: &[Unknowns], ii: i32) -> impl Iterator<Item
 
 fn resources(model: &Model, unknowns: &[Unknowns]) -> Vec<good_lp::Constraint> {
     let (ii, mut constraints) = (model.ii(), Vec::new());
-    for (resource, uses) in model.instance.problem.resources.iter().zip(model.uses_by_resource().iter()) {
-        let mut held = vec![Expression::default(); if uses.is_empty() { 0 } else { ii as usize }];
+    for (count, uses) in contended(model, &model.uses_by_resource()) {
+        let mut held = vec![Expression::default(); ii as usize];
         for &(index, used) in uses {
             for &(slot, chosen) in &unknowns[index as usize].slots {
                 (used.start..used.end())
                     .for_each(|cycle| held[((slot as u32 + cycle) % ii) as usize].add_mul(used.units, chosen));
             }
         }
-        constraints.extend(held.into_iter().map(|units| units.leq(resource.count)));
+        constraints.extend(held.into_iter().map(|units| units.leq(count)));
     }
     constraints
 }
@@ -180,9 +182,9 @@ mod tests {
         ["a", "b"].into_iter().for_each(|name| _ = problem.add_op(name, class));
         let instance = Instance::new(&problem).unwrap();
         let model = |ii| Model::new(&instance, ii, &Default::default(), &mut { u64::MAX }).unwrap();
-        assert!(matches!(confirmed(&model(2), Answer::Impossible, 1000), Answer::Unknown));
-        assert!(matches!(confirmed(&model(2), Answer::Solved(vec![0, 0]), 1000), Answer::Unknown));
-        assert!(matches!(confirmed(&model(2), Answer::Solved(vec![0, 1]), 1000), Answer::Solved(_)));
-        assert!(matches!(confirmed(&model(1), Answer::Impossible, 1000), Answer::Impossible));
+        assert!(matches!(confirmed(&model(2), Answer::Impossible, &mut 1000), Answer::Unknown));
+        assert!(matches!(confirmed(&model(2), Answer::Solved(vec![0, 0]), &mut 1000), Answer::Unknown));
+        assert!(matches!(confirmed(&model(2), Answer::Solved(vec![0, 1]), &mut 1000), Answer::Solved(_)));
+        assert!(matches!(confirmed(&model(1), Answer::Impossible, &mut 1000), Answer::Impossible));
     }
 }

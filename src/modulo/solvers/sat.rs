@@ -6,8 +6,8 @@ use rustsat::types::Lit;
 use rustsat::types::constraints::PbConstraint;
 
 use super::ascend::ascend;
-use super::size::term_count;
-use crate::modulo::model::{Answer, Model, Pressure};
+use super::size::{contended, term_count};
+use crate::modulo::model::{Answer, Model, Pressure, Span};
 use crate::modulo::{Scheduler, Search};
 
 /// The most clauses, and the most for each conflict of the budget, which would otherwise not count the encoding.
@@ -37,20 +37,24 @@ impl Scheduler for Sat {
 
 /// About how many clauses the encoding has. A totalizer's grow with the number of sums that it tells apart.
 fn clauses(model: &Model) -> usize {
-    let (resources, uses) = (&model.instance.problem.resources, model.uses_by_resource());
-    let by_resources = resources.iter().zip(uses.iter()).map(|(resource, uses)| {
+    let uses = model.uses_by_resource();
+    let by_resources = contended(model, &uses).into_iter().map(|(count, uses)| {
         let least = uses.iter().map(|(_, held)| held.units).min().unwrap_or(1).max(1);
         let step = if uses.iter().all(|(_, held)| held.units == least) { least } else { 1 };
-        term_count(model, uses).saturating_mul(1 + (resource.count / step) as usize)
+        term_count(model, uses).saturating_mul(1 + (count / step) as usize)
     });
-    let by_registers = model.pressures.iter().flat_map(|pressure| {
-        pressure.values.iter().map(move |span| {
-            let cycles = model.variables[span.end as usize].latest - model.variables[span.start as usize].earliest;
-            cycles.max(0) as usize * (1 + pressure.limit as usize)
-        })
+    let by_registers = model.pressures.iter().map(|pressure| {
+        let cycles =
+            |span: &Span| model.variables[span.end as usize].latest - model.variables[span.start as usize].earliest;
+        let (terms, ii) =
+            (pressure.values.iter().map(|span| cycles(span).max(0) as usize).sum::<usize>(), model.ii() as usize);
+        (terms + ii).saturating_mul(1 + (pressure.limit as usize).min(terms / ii))
     });
     let by_links = model.links.iter().chain(&model.orderings).map(|link| model.variables[link.from as usize].width());
-    by_resources.chain(by_registers).chain(by_links).fold(2 * model.size(), usize::saturating_add)
+    by_resources
+        .chain(by_registers)
+        .chain(by_links)
+        .fold(2 * model.size() + model.variables.len() * model.ii() as usize / 8, usize::saturating_add)
 }
 
 fn solve(model: &Model, conflicts: u64) -> Option<Answer> {
@@ -127,8 +131,8 @@ impl<'m> Encoding<'m> {
     fn add_resources(&mut self) {
         let (ii, uses) = (self.model.ii(), self.model.uses_by_resource());
         let slots: Vec<_> = (0..self.order.len() as u32).map(|variable| self.slot_literals(variable)).collect();
-        for (resource, uses) in self.model.instance.problem.resources.iter().zip(uses.iter()) {
-            let mut held = vec![Vec::new(); if uses.is_empty() { 0 } else { ii as usize }];
+        for (count, uses) in contended(self.model, &uses) {
+            let mut held = vec![Vec::new(); ii as usize];
             for &(variable, used) in uses {
                 for (slot, literal) in (0..).zip(&slots[variable as usize]).filter_map(|(slot, l)| Some((slot, (*l)?)))
                 {
@@ -136,7 +140,7 @@ impl<'m> Encoding<'m> {
                         .for_each(|cycle| held[((slot + cycle) % ii) as usize].push((literal, used.units)));
                 }
             }
-            held.into_iter().for_each(|terms| self.at_most(terms, resource.count));
+            held.into_iter().for_each(|terms| self.at_most(terms, count));
         }
     }
 
@@ -172,6 +176,9 @@ impl<'m> Encoding<'m> {
     }
 
     fn at_most(&mut self, mut terms: Vec<(Lit, u32)>, limit: u32) {
+        if terms.iter().map(|&(_, weight)| u64::from(weight)).sum::<u64>() <= limit.into() {
+            return;
+        }
         terms.sort_unstable();
         let weight = |same: &[(Lit, u32)]| (same[0].0, same.iter().map(|term| term.1 as usize).sum());
         let terms = terms.chunk_by(|a, b| a.0 == b.0).map(weight).filter(|term: &(Lit, usize)| term.1 > 0);

@@ -55,3 +55,16 @@ fn one_large_recurrence_gets_close_to_its_bound() {
         }
     }
 }
+
+#[test]
+fn what_is_long_or_plentiful_costs_only_those_that_need_it() {
+    let mut problem = on_one_unit([10_000]);
+    let free = problem.add_class("free", 1, []);
+    (0..4_000).for_each(|op| _ = problem.add_op(format!("free{op}"), free));
+    assert_eq!(run(&problem, "ims", &Options::default()).status(), Status::Optimal);
+
+    let mut problem = on_one_unit([1; 3]);
+    let plentiful = problem.add_resource("plentiful", 1_000_000);
+    problem.classes.iter_mut().for_each(|class| class.table.uses.push(Use::at_issue(plentiful)));
+    assert_eq!(run(&problem, "sat", &Options::default()).status(), Status::Optimal);
+}

@@ -95,6 +95,6 @@ fn experiments() {
 #[test]
 fn schedulers() {
     // The highest bytes choose sizes at the limits, which are too slow for a debug build.
-    let make = |random: &mut Rng| (0..random.usize(20..90)).map(|_| random.u8(..252)).collect();
+    let make = |random: &mut Rng| (0..random.usize(20..90)).map(|_| random.u8(..250)).collect();
     holds(100, |bytes: &Vec<u8>| properties::schedulers(bytes), make);
 }
