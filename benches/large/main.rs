@@ -12,6 +12,7 @@ mod run;
 mod sources;
 
 use std::path::Path;
+use std::time::Instant;
 
 use run::Runner;
 
@@ -51,8 +52,15 @@ impl Step {
 
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let mut runner = Runner::new();
     let families = [problems::families(), sources::families(), loops::families(), files::families()];
+    if let Some(input) = std::env::var_os(run::CALL_INPUT) {
+        let family = families.iter().flatten().find(|family| family.name == words[0]).unwrap();
+        let step = family.steps.iter().find(|step| step.arguments == words[1] && step.library.is_some()).unwrap();
+        let (call, started) = (step.library.as_ref().unwrap()(input.as_ref()), Instant::now());
+        call();
+        return println!("{}", started.elapsed().as_secs_f64() * 1e3);
+    }
+    let mut runner = Runner::new();
     for family in families.into_iter().flatten() {
         let is_chosen =
             |step: &&Step| words.iter().all(|word| format!("{} {}", family.name, step.arguments).contains(word));

@@ -3,16 +3,17 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use tempfile::TempDir;
 use wait4::Wait4;
 
 use crate::{Family, Step};
 
+/// When this is set, the benchmark only times one step's library call on that input.
+pub const CALL_INPUT: &str = "MODSCHED_CALL_INPUT";
 const OWN_BINARY: &str = env!("CARGO_BIN_EXE_modsched");
 /// A command is stopped after this many seconds of CPU time.
-const PATIENCE: u32 = 10;
+const PATIENCE: u32 = 30;
 
 pub struct Runner {
     binary: PathBuf,
@@ -48,7 +49,7 @@ impl Runner {
         let [small, large] = inputs.each_ref().map(|(input, _)| fs::metadata(input).unwrap().len() as f64 / 1e3);
         println!("{}: {} and {} ({small:.0} and {large:.0} kB)", family.name, family.sizes[0], family.sizes[1]);
         for step in steps {
-            let [usual, large] = inputs.each_ref().map(|(input, size)| self.run(step, input, *size));
+            let [usual, large] = inputs.each_ref().map(|(input, size)| self.run(family, step, input, *size));
             let (name, ratio) = (step.arguments.replace(" FILE", ""), large.millis / usual.millis);
             print!("  {name:58} {:8.1} {:8.1} {ratio:6.1} {:5.0}", usual.millis, large.millis, large.megabytes);
             [usual.library_millis, large.library_millis].iter().flatten().for_each(|millis| print!(" {millis:8.2}"));
@@ -56,7 +57,7 @@ impl Runner {
         }
     }
 
-    fn run(&self, step: &Step, input: &Path, size: usize) -> Usage {
+    fn run(&self, family: &Family, step: &Step, input: &Path, size: usize) -> Usage {
         let (folder, file) = (input.parent().unwrap(), input.file_name().unwrap().to_str().unwrap());
         let line = step.arguments.replace("FILE", file).replace("SIZE", &size.to_string());
         let (arguments, output) = line.split_once(" > ").unwrap_or((&line, "output"));
@@ -67,12 +68,13 @@ impl Runner {
         let has_finished = ended.status.code().is_some();
         let millis =
             if has_finished { (ended.rusage.utime + ended.rusage.stime).as_secs_f64() * 1e3 } else { f64::INFINITY };
-        let library_millis =
-            step.library.as_ref().filter(|_| has_finished && self.binary == Path::new(OWN_BINARY)).map(|prepare| {
-                let (call, started) = (prepare(input), Instant::now());
-                call();
-                started.elapsed().as_secs_f64() * 1e3
-            });
+        let has_call = step.library.is_some() && has_finished && self.binary == Path::new(OWN_BINARY);
+        // A child is charged its parent's peak memory, so the call is made in a process of its own.
+        let library_millis = has_call.then(|| {
+            let mut itself = Command::new(std::env::current_exe().unwrap());
+            let output = itself.args([family.name, &step.arguments]).env(CALL_INPUT, input).output().unwrap();
+            String::from_utf8_lossy(&output.stdout).trim().parse().unwrap()
+        });
         Usage {
             millis,
             megabytes: ended.rusage.maxrss as f64 / 1e6,

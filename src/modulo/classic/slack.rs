@@ -57,6 +57,8 @@ struct Run<'i> {
     stop: Cycle,
     /// How many times each op's slack is halved.
     halvings: IndexVec<OpId, u32>,
+    /// For each op, the latency to its slowest reader.
+    least_lifetimes: Times,
     /// For each block of ops, its most urgent one that waits, and whether that is out of date.
     blocks: Vec<(Option<Urgency>, bool)>,
 }
@@ -69,10 +71,19 @@ impl<'i> Run<'i> {
             let is_critical = uses.clone().any(|held| demand.utilisation(problem, held.resource, ii) >= CRITICAL);
             u32::from(is_critical) + u32::from(uses.any(|held| held.cycles > 1))
         });
+        let least_lifetimes = problem
+            .ops
+            .indices()
+            .map(|op| {
+                let readers = instance.graph.successors(op).iter().filter(|reader| reader.is_data);
+                readers.map(|reader| Cycle::from(reader.latency)).max().unwrap_or(0)
+            })
+            .collect();
         let mut system = System::new(instance, ii, fuel);
         system.changed.extend(problem.ops.indices());
         let blocks = vec![(None, true); problem.ops.len().div_ceil(BLOCK)];
-        let mut run = Self { instance, ii, system, stop: Cycle::MIN, halvings: halvings.collect(), blocks };
+        let mut run =
+            Self { instance, ii, system, stop: Cycle::MIN, halvings: halvings.collect(), least_lifetimes, blocks };
         run.extend_stop();
         run
     }
@@ -131,9 +142,7 @@ impl<'i> Run<'i> {
         let graph = &self.instance.graph;
         let is_value = |arc: &&Arc| arc.is_data && arc.op != op;
         let can_stretch = |arc: &&Arc| {
-            let readers = graph.successors(arc.op).iter().filter(|reader| reader.is_data);
-            let least_lifetime = readers.map(|reader| Cycle::from(reader.latency)).max().unwrap_or(0);
-            self.system.windows.bound(arc.op, Forward) + least_lifetime
+            self.system.windows.bound(arc.op, Forward) + self.least_lifetimes[arc.op]
                 < self.system.windows.window(op).1 + arc.carry(self.ii)
         };
         let mut inputs: Vec<OpId> =

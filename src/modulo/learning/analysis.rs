@@ -85,7 +85,7 @@ impl Solver<'_> {
             Reason::Clause(clause) => out.extend(self.clauses.premises(clause)),
             Reason::Noted { start, end } => out.extend_from_slice(&self.trail.notes[start as usize..end as usize]),
             Reason::Table { request, guard, reserved } => {
-                self.work += u64::from(reserved);
+                self.work += u64::from(reserved) + 3 * self.table_work;
                 self.timetable.explain(literal, (request, guard, reserved), out);
             }
         }

@@ -32,6 +32,9 @@ const MAX_SIZE: usize = 1 << 20;
 /// The most places, slots times units, of a resource that gets a matching.
 const MAX_PLACES: u64 = 1 << 16;
 
+/// Looking at a table of up to this many cycles counts as part of an event.
+const SHORT_TABLE: u32 = 64;
+
 /// The conflicts between restarts are this times the Luby sequence.
 const RESTART_CONFLICTS: u64 = 50;
 
@@ -56,6 +59,8 @@ pub struct Solver<'i> {
     restarts: u64,
     next_restart: u64,
     max_clauses: usize,
+    /// The further steps in looking at the longest table.
+    table_work: u64,
     work: u64,
 }
 
@@ -84,6 +89,7 @@ impl<'i> Solver<'i> {
             restarts: 0,
             next_restart: 0,
             max_clauses: 2000,
+            table_work: model.instance.longest_span.saturating_sub(SHORT_TABLE).into(),
             work: 0,
             ii: model.ii() as i32,
             pressures: model.pressures.clone(),
@@ -140,7 +146,7 @@ impl<'i> Solver<'i> {
         loop {
             while let Some(&event) = self.trail.events.get(self.propagated) {
                 self.propagated += 1;
-                self.work += 12 + (event.new - event.old) as u64;
+                self.work += 12 + self.table_work + (event.new - event.old) as u64;
                 if event.new == self.trail.bound(event.side) {
                     self.apply_links(event.side)?;
                     self.timetable.check(event.side, &mut self.trail)?;

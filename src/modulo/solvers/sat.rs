@@ -10,8 +10,9 @@ use super::size::{contended, term_count};
 use crate::modulo::model::{Answer, Model, Pressure, Span};
 use crate::modulo::{Scheduler, Search};
 
-/// The most clauses, and the most for each conflict of the budget, which would otherwise not count the encoding.
-const MAX_SIZE: u64 = 1 << 22;
+/// The most clauses, each of which takes some 400 bytes in all, and the most for each conflict of the budget, which
+/// would otherwise not count the encoding.
+const MAX_SIZE: u64 = 1 << 20;
 const MAX_SIZE_PER_CONFLICT: u64 = 1 << 11;
 /// A conflict in a formula of more clauses than this counts as several.
 const CONFLICT_SIZE: u64 = 1 << 18;
