@@ -34,6 +34,8 @@ mod tests;
 
 pub use auto::Auto;
 pub use classic::{Ims, NodeOrder, Priority, Sdc, Slack, Swing};
+#[cfg(feature = "source")]
+pub(crate) use full_slots::FullSlots;
 pub use instance::Instance;
 pub use options::{Objective, Options};
 pub use outcome::{Attempt, Failure, Outcome, Proof, Status};

@@ -83,7 +83,7 @@ impl Sweep {
         pieces.par_bridge().try_for_each(|(number, piece)| run.piece(number, piece))?;
         let kept = run.kept.into_inner();
         if kept != run.done.entries.len() {
-            return Err(self.changed("an input"));
+            return Err(changed(&self.folder, "an input"));
         }
         if !run.done.is_complete {
             run.journal.end()?;
@@ -93,10 +93,10 @@ impl Sweep {
         }
         Ok(kept)
     }
+}
 
-    fn changed(&self, what: &str) -> SweepError {
-        SweepError::occupied(&self.folder, format!("{what} has changed since its results were made"))
-    }
+fn changed(folder: &Folder, what: &str) -> SweepError {
+    SweepError::occupied(folder, format!("{what} has changed since its results were made"))
 }
 
 /// A hash of all that was read for one piece.
@@ -121,11 +121,7 @@ fn check_readings(
         if recorded.get(&unit).is_none_or(|&then| then == now) {
             return Ok(());
         }
-        let why = format!(
-            "{}, a file that it needs, or the way that it is read has changed since its results were made",
-            file.display()
-        );
-        Err(SweepError::occupied(folder, why))
+        Err(changed(folder, &format!("{}, a file that it needs, or the way that it is read", file.display())))
     })
 }
 
@@ -190,7 +186,12 @@ impl Run<'_> {
             match self.done.find(key) {
                 Some(entry) if entry.input == input => drop(self.kept.fetch_add(1, Ordering::Relaxed)),
                 None if !self.done.is_complete => pending.push((key, solver)),
-                _ => return Err(self.sweep.changed(&format!("{}, or a file that it needs,", subject.file.display()))),
+                _ => {
+                    return Err(changed(
+                        &self.sweep.folder,
+                        &format!("{}, or a file that it needs,", subject.file.display()),
+                    ));
+                }
             }
         }
         if pending.is_empty() {

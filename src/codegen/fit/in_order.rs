@@ -1,11 +1,9 @@
 //! A list scheduler for long loops that spill. A search is slow on them, and their program order is known to work.
 
-use std::ops::Range;
+use index_vec::index_vec;
 
-use index_vec::{IndexVec, index_vec};
-
-use crate::modulo::{Instance, ModuloTable, Scheduler, Search, Verdict};
-use crate::problem::{ClassId, Cycle, Direction, Times};
+use crate::modulo::{FullSlots, Instance, ModuloTable, Scheduler, Search, Verdict};
+use crate::problem::{Cycle, Direction, Times};
 
 /// An II at which the ops find no room is raised by this fraction of itself, and one that takes too many registers by
 /// the second.
@@ -37,16 +35,11 @@ fn place(instance: &Instance, ii: u32, is_paced: bool) -> Option<Times> {
     let (mut table, mut times): (_, Times) = (ModuloTable::new(instance, ii), index_vec![0; ops.len()]);
     let ready =
         |times: &Times, op| graph.predecessors(op).iter().map(|arc| times[arc.op] + arc.gap(ii)).fold(0, Cycle::max);
-    // For each class, the latest run of times that was found to have no room.
-    let mut full: IndexVec<ClassId, Range<Cycle>> = index_vec![0..0; instance.problem.classes.len()];
+    let mut full_slots = FullSlots::default();
     for (id, op) in ops.iter_enumerated() {
         let pace = if is_paced { id.index() as Cycle * Cycle::from(ii) / ops.len() as Cycle } else { 0 };
-        let (earliest, full) = (ready(&times, id).max(pace), &mut full[op.class]);
-        if !(full.start..=full.end).contains(&earliest) {
-            *full = earliest..earliest;
-        }
-        full.end = table.first_fit(op.class, full.end, earliest + Cycle::from(ii) - 1, Direction::Forward)?;
-        times[id] = full.end;
+        let earliest = ready(&times, id).max(pace);
+        times[id] = full_slots.first_fit(&table, op.class, earliest, Cycle::MAX, Direction::Forward)?;
         table.reserve(op.class, table.slot(times[id]));
     }
     ops.indices().all(|op| times[op] >= ready(&times, op)).then_some(times)
